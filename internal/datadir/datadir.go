@@ -1,0 +1,37 @@
+// Package datadir says where amkernel keeps what outlasts a server.
+package datadir
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Resolve returns the chosen directory as an absolute path, or the platform's own if chosen is empty. It creates nothing.
+func Resolve(chosen string) (string, error) {
+	if chosen != "" && chosen != "~" && !strings.HasPrefix(filepath.ToSlash(chosen), "~/") {
+		return filepath.Abs(chosen)
+	}
+	if base := platformBase(); chosen == "" && filepath.IsAbs(base) {
+		return filepath.Join(base, "amkernel"), nil
+	}
+	home, err := os.UserHomeDir()
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("cannot find the data directory (%w); name one with --data-dir", err)
+	case chosen != "":
+		return filepath.Join(home, chosen[1:]), nil
+	case runtime.GOOS == "darwin":
+		return filepath.Join(home, "Library", "Application Support", "amkernel"), nil
+	}
+	return filepath.Join(home, ".local", "share", "amkernel"), nil
+}
+
+func platformBase() string {
+	if runtime.GOOS == "windows" {
+		return os.Getenv("LOCALAPPDATA")
+	}
+	return os.Getenv("XDG_DATA_HOME")
+}
