@@ -1,0 +1,75 @@
+"""Drive ipykernel as fast as jupyter_client can, the best case for any server built on Jupyter.
+
+Each input line is a JSON array: a method of Driver and its arguments. The answer is nanoseconds.
+"""
+
+import json
+import subprocess
+import sys
+from time import perf_counter_ns
+from typing import Any
+
+import zmq
+from jupyter_client.manager import KernelManager
+
+PATIENCE = 170  # seconds
+
+
+class Driver:
+    manager: Any = None
+    client: Any = None
+
+    def start(self) -> int:
+        self.stop()
+        began = perf_counter_ns()
+        self.manager = KernelManager()
+        # Find the kernel's ports as soon as they open, not up to 200 ms later.
+        self.manager.context.setsockopt(zmq.RECONNECT_IVL, 5)
+        self.manager.start_kernel(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        return self._first_result(began)
+
+    def restart(self) -> int:
+        self.client.stop_channels()
+        began = perf_counter_ns()
+        self.manager.restart_kernel(now=True)
+        return self._first_result(began)
+
+    def run(self, code: str, characters: int) -> int:
+        received = 0
+
+        def tally(message: dict[str, Any]) -> None:
+            nonlocal received
+            content = message["content"]
+            received += len(content.get("text") or content.get("data", {}).get("text/plain", ""))
+
+        began = perf_counter_ns()
+        self.client.execute_interactive(
+            code, store_history=False, allow_stdin=False, output_hook=tally, timeout=PATIENCE
+        )
+        elapsed = perf_counter_ns() - began
+        assert received == characters, f"received {received} characters, not {characters}"
+        return elapsed
+
+    def stop(self) -> None:
+        if self.manager:
+            self.client.stop_channels()
+            self.manager.shutdown_kernel(now=True)
+
+    def _first_result(self, began: int) -> int:
+        self.client = self.manager.client(context=self.manager.context)
+        self.client.start_channels(stdin=False, hb=False)
+        # The value comes in the reply itself, so the pauses of wait_for_ready do not count.
+        reply = self.client.execute("", user_expressions={"sum": "1+1"}, reply=True, timeout=PATIENCE)
+        elapsed = perf_counter_ns() - began
+        assert reply["content"]["user_expressions"]["sum"]["data"]["text/plain"] == "2"
+        self.client.wait_for_ready(PATIENCE)
+        return elapsed
+
+
+driver = Driver()
+try:
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(getattr(driver, method)(*arguments), flush=True)
+finally:
+    driver.stop()
