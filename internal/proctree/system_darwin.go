@@ -1,0 +1,81 @@
+package proctree
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Orphans go to launchd, so one that also left the session cannot be found.
+const orphansComeToKeeper = false
+
+// zombie is SZOMB in <sys/proc.h>.
+const zombie = 5
+
+func executable() (string, error) { return os.Executable() }
+
+func nameHelper() {}
+
+func prepareKeeper() error { return nil }
+
+func leaderAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func (id identity) signal(sig unix.Signal) error {
+	if !id.stillHere() {
+		return unix.ESRCH
+	}
+	return unix.Kill(id.pid, sig)
+}
+
+// startClock is the process.start of one that started age ago.
+func startClock(age time.Duration) time.Duration { return time.Duration(time.Now().UnixNano()) - age }
+
+func listProcesses() ([]process, error) {
+	records, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var all []process
+	for i := range records {
+		if p, ok := processOf(&records[i]); ok {
+			all = append(all, p)
+		}
+	}
+	return all, err
+}
+
+func readProcess(pid int) (process, bool) {
+	record, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return process{}, false
+	}
+	return processOf(record)
+}
+
+func processOf(record *unix.KinfoProc) (process, bool) {
+	pid := int(record.Proc.P_pid)
+	session, err := unix.Getsid(pid)
+	return process{
+		identity: identity{pid: pid, start: time.Duration(record.Proc.P_starttime.Nano())},
+		parent:   int(record.Eproc.Ppid), group: int(record.Eproc.Pgid), session: session,
+	}, err == nil && pid != 0 && record.Proc.P_stat != zombie // to getsid, pid 0 means the caller
+}
+
+// residentBytes asks ps(1): the documented calls need cgo.
+func residentBytes(members []process, _ int64) (sum int64) {
+	if len(members) == 0 {
+		return 0
+	}
+	pids := make([]string, len(members))
+	for i, p := range members {
+		pids[i] = strconv.Itoa(p.pid)
+	}
+	sizes, _ := exec.Command("/bin/ps", "-o", "rss=", "-p", strings.Join(pids, ",")).Output()
+	for size := range strings.FieldsSeq(string(sizes)) {
+		kilobytes, _ := strconv.ParseInt(size, 10, 64)
+		sum += kilobytes << 10
+	}
+	return sum
+}
