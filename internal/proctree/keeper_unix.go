@@ -180,6 +180,21 @@ func (k *keeper) adopt(pid int) error {
 	return nil
 }
 
+// checkMemory kills a tree that is past its limit, and says when to look again.
+func (k *keeper) checkMemory() <-chan time.Time {
+	began := time.Now()
+	members, _ := k.members()
+	if k.leaderGone && len(members) == 0 {
+		return nil
+	}
+	headroom := k.maxMemory - residentBytes(members, k.maxMemory)
+	if headroom < 0 {
+		k.overMemory = true
+		_ = k.signalTree(unix.SIGKILL)
+	}
+	return time.After(nextMemoryCheck(headroom, time.Since(began)))
+}
+
 // reap collects every child that has ended, and reports whether any is left.
 func (k *keeper) reap() (childrenLeft bool) {
 	for {

@@ -1,0 +1,84 @@
+package proctree
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+// Inherited returns the numbers by which a child will know Spec.Extra: an
+// inherited handle keeps its value.
+func Inherited(extra []*os.File) []uintptr {
+	numbers := make([]uintptr, len(extra))
+	for i, file := range extra {
+		numbers[i] = file.Fd()
+	}
+	return numbers
+}
+
+func makeInheritable(files []*os.File) (handles []syscall.Handle, err error) {
+	for _, number := range Inherited(files) {
+		if err := windows.SetHandleInformation(windows.Handle(number), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT); err != nil {
+			return nil, err
+		}
+		handles = append(handles, syscall.Handle(number))
+	}
+	return handles, nil
+}
+
+func executable() (string, error) { return os.Executable() }
+
+// runKeeper has nothing to do: the job object is the keeper.
+func runKeeper([]string) {}
+
+// shieldHelper has nothing to do: a helper has a console of its own.
+func shieldHelper() {}
+
+// startAlone starts a command away from our console and, where that is
+// allowed, outside a job that our own parent put us in.
+func startAlone(build func() *exec.Cmd, extra ...*os.File) (command *exec.Cmd, err error) {
+	handles, err := makeInheritable(extra)
+	if err != nil {
+		return nil, err
+	}
+	for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} {
+		command = build()
+		command.SysProcAttr = &syscall.SysProcAttr{
+			CreationFlags:              windows.CREATE_NO_WINDOW | breakaway,
+			AdditionalInheritedHandles: handles,
+		}
+		if err = command.Start(); err == nil {
+			break
+		}
+	}
+	return command, err
+}
+
+func describeSignal(string) string { return "not a Windows notion" }
+
+// describeCode names the statuses with which Windows ends a crashed process.
+func describeCode(code int) string {
+	status := windows.NTStatus(code)
+	cause := map[windows.NTStatus]string{
+		windows.STATUS_ACCESS_VIOLATION:       "access violation",
+		windows.STATUS_STACK_OVERFLOW:         "stack overflow",
+		windows.STATUS_STACK_BUFFER_OVERRUN:   "aborted",
+		windows.STATUS_HEAP_CORRUPTION:        "heap corruption",
+		windows.STATUS_ILLEGAL_INSTRUCTION:    "illegal instruction",
+		windows.STATUS_INTEGER_DIVIDE_BY_ZERO: "division by zero",
+		windows.STATUS_NO_MEMORY:              "out of memory",
+		windows.STATUS_DLL_NOT_FOUND:          "a DLL is missing",
+		windows.STATUS_CONTROL_C_EXIT:         "interrupted",
+	}[status]
+	switch {
+	case cause != "":
+		return fmt.Sprintf("exit status 0x%X (%s)", uint32(status), cause)
+	case status > 0xFFFF:
+		return fmt.Sprintf("exit status 0x%X", uint32(status))
+	default:
+		return fmt.Sprintf("exit status %d", code)
+	}
+}
