@@ -1,0 +1,88 @@
+"""Helpers for code that runs in an amkernel cell.
+
+Each loads its implementation on first use, so that a kernel starts without them.
+"""
+
+from __future__ import annotations
+
+from ._errors import ArtifactError, DisplayError, MessageError, ReadLimitError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from os import PathLike
+    from typing import Any
+
+__all__ = [
+    "ArtifactError",
+    "DisplayError",
+    "MessageError",
+    "ReadLimitError",
+    "artifact",
+    "display",
+    "env",
+    "read",
+    "send",
+    "write",
+]
+
+_ABSENT: Any = object()
+
+
+def display(value: object, *more: object, mime_type: str | None = None) -> None:
+    """Add a JSON value, image bytes, a figure or any other object to the result's displays."""
+    from ._display import show
+
+    for each in (value, *more):
+        show(each, mime_type)
+
+
+def artifact(name: str, content: object, *, mime_type: str | None = None) -> dict[str, Any]:
+    """Store text, bytes or a JSON value, and return its reference (with `uri`, `size` and `sha256`)."""
+    from ._artifacts import store
+
+    return store(name, content, mime_type)
+
+
+def read(path: str | PathLike[str], *, binary: bool = False, limit: int = 1 << 20) -> str | bytes:
+    """Return a file inside the workspace, of at most `limit` bytes, or the whole of an artifact given its URI."""
+    from ._files import read_file
+
+    return read_file(path, binary, limit)
+
+
+def write(path: str | PathLike[str], content: str | bytes) -> int:
+    """Replace a file inside the workspace atomically, and return the number of bytes written."""
+    from ._files import write_file
+
+    return write_file(path, content)
+
+
+def env(key: str = _ABSENT, value: str | None = _ABSENT) -> dict[str, str] | str | None:
+    """env() copies the environment, env(key) gets, env(key, value) sets (None deletes) and returns the old value."""
+    from os import environ
+
+    if key is _ABSENT:
+        return dict(environ)
+    old = environ.get(key)
+    if value is None:
+        environ.pop(key, None)
+    elif value is not _ABSENT:
+        environ[key] = value
+    return old
+
+
+def send(text: str, to: str | None = None) -> None:
+    """Send a message to the other agents of a shared kernel, or only to the agent named `to`."""
+    from ._channel import request
+
+    if not isinstance(text, str) or not isinstance(to, (str, type(None))):
+        raise MessageError("text and to must be strings")
+    request("message.send", text=text, to=to)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "memory":
+        from ._imports import load
+
+        return load("amkernel._memory").memory
+    raise AttributeError(f"module 'amkernel' has no attribute {name!r}")

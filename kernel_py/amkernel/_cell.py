@@ -1,0 +1,83 @@
+"""Runs one cell and reports how it ended."""
+
+from __future__ import annotations
+
+import sys
+from os import _exit
+
+from . import _channel, _compile, _frames, _imports, _interrupts, _namespace, _streams, _values
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def run(text: str, execution: int) -> dict[str, Any]:
+    """Send `started`, run the cell, and return the fields of `done` that say how it ended."""
+    report: dict[str, Any] = {}
+    try:
+        try:
+            _interrupts.begin(_announce)
+            _evaluate(_compile.compile_cell(text, f"<cell {execution}>"), report)
+        finally:
+            # A plain store: a call here would give a signal handler one more chance to raise.
+            _interrupts.running = False
+    except BaseException as error:
+        _end_if_forked(error)
+        from ._tracebacks import describe
+
+        report = {"error": describe(error)}
+    if _interrupts.stack is not None:
+        report["interrupted"] = _interrupts.stack
+    _interrupts.reclaim()
+    return report
+
+
+def _announce() -> None:
+    _channel.send(_frames.STARTED, {})
+
+
+def _evaluate(cell: _compile.Cell, report: dict[str, Any]) -> None:
+    if cell.awaits:
+        _imports.load("asyncio")
+        from ._loop import AwaitingCell
+
+        value = AwaitingCell(_evaluate_awaiting(cell)).run()
+    else:
+        if cell.statements:
+            exec(cell.statements, _namespace.variables)
+        value = eval(cell.expression, _namespace.variables) if cell.expression else None
+    _end_if_forked(None)
+    if cell.expression:
+        _namespace.set_last_value(value)
+        report["value"] = _values.describe(value)
+
+
+async def _evaluate_awaiting(cell: _compile.Cell) -> object:
+    value = None
+    for code in filter(None, (cell.statements, cell.expression)):
+        value = eval(code, _namespace.variables)
+        if _compile.is_coroutine(code):
+            value = await value
+    _end_if_forked(None)  # before the child can touch the loop that it shares with the kernel
+    return value
+
+
+def _end_if_forked(error: BaseException | None) -> None:
+    """End a child of os.fork() that reaches the end of the cell, with the status that a script would have."""
+    if _channel.connected():
+        return
+    status = 0 if error is None else 1
+    try:
+        if isinstance(error, SystemExit):
+            if error.code is None or isinstance(error.code, int):
+                status = (error.code or 0) & 0xFF
+            else:
+                print(error.code, file=sys.stderr)
+        elif error is not None:
+            from ._tracebacks import describe
+
+            print(*describe(error)["traceback"], sep="\n", file=sys.stderr)
+        _streams.flush()
+    finally:
+        _exit(status)

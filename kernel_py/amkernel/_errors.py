@@ -1,0 +1,35 @@
+"""The exceptions that the helpers raise."""
+
+import builtins
+
+
+class DisplayError(ValueError):
+    """The value cannot be displayed as asked, or the cell has passed a limit on displays."""
+
+    __module__ = "amkernel"
+
+
+class ArtifactError(ValueError):
+    """The artifact cannot be stored or read."""
+
+    __module__ = "amkernel"
+
+
+class ReadLimitError(ValueError):
+    """The file is larger than read()'s limit."""
+
+    __module__ = "amkernel"
+
+
+class MessageError(ValueError):
+    """The message cannot be sent."""
+
+    __module__ = "amkernel"
+
+
+def named(name: str) -> "type[Exception]":
+    """Return the exception class that a reply names: ours, a built-in one, or a new RuntimeError."""
+    found = globals().get(name) or getattr(builtins, name, None)
+    if not (isinstance(found, type) and issubclass(found, Exception)):
+        found = globals()[name] = type(name, (RuntimeError,), {"__module__": "amkernel"})
+    return found

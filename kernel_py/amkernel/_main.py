@@ -1,0 +1,131 @@
+"""The kernel's main loop: one command at a time, until the commands pipe closes."""
+
+from __future__ import annotations
+
+import sys
+from os import getcwd
+from time import monotonic
+
+from . import (
+    _cell,
+    _channel,
+    _frames,
+    _imports,
+    _interrupts,
+    _namespace,
+    _notices,
+    _settings,
+    _shell,
+    _sources,
+    _streams,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MAX_PREVIEW = 1 << 20  # escaped, a preview of this size still fits a frame's head
+
+
+def main(descriptors: list[int]) -> None:
+    _channel.connect(descriptors)
+    _interrupts.install(_channel.trace, _channel.write_all)
+    _imports.install()
+    _namespace.install()
+    _streams.install()
+    _shell.install()
+    _imports.when_imported("linecache", lambda: _sources.share_with(sys.modules["linecache"]))
+    _imports.when_imported("multiprocessing.reduction", lambda: _imports.load("amkernel._parallel").install())
+    if sys.platform == "win32":
+        _imports.load("amkernel._windows").listen()
+    try:
+        start = _channel.next_command()
+        if start is not None:
+            Kernel(start[1]).serve()
+    except BrokenPipeError:
+        pass  # the server has gone; the user's files still deserve a normal exit
+    from ._shutdown import finish
+
+    finish()
+
+
+class Kernel:
+    def __init__(self, start: dict[str, Any]) -> None:
+        _settings.workspace = self._directory = start["workspace"]
+        _settings.preview_bytes = min(start["previewBytes"], _MAX_PREVIEW)
+        self._mode: str = start.get("checkpoint") or "off"
+        self._state_dir = start.get("stateDir")
+        self._saves_between_cells = self._mode == "save" or (self._mode != "off" and sys.platform != "linux")
+        self._checkpointer: Any = None
+        self._fresh = True  # there is no state yet that a checkpoint could hold
+        if start.get("policy") is not None:
+            _imports.load("amkernel._policy").install(start["policy"], start["workspace"])
+
+    def serve(self) -> None:
+        _channel.send(_frames.READY, self._runtime())
+        while command := self._next_command():
+            kind, head, body = command
+            if kind == _frames.EXECUTE:
+                self._execute(head, body.decode("utf-8", "replace"))
+            elif kind == _frames.SAVE:
+                _channel.send(_frames.SAVED, self._checkpoints().save(head))
+            elif kind == _frames.LOAD:
+                self._fresh = False
+                _channel.send(_frames.LOADED, self._checkpoints().load(head))
+            else:
+                raise _frames.ProtocolError(f"unexpected command {kind}")
+
+    def _runtime(self) -> dict[str, Any]:
+        return {
+            "executable": sys.executable,
+            "pythonVersion": sys.version.split()[0],
+            "implementation": "CPython" if sys.implementation.name == "cpython" else sys.implementation.name,
+            "platform": sys.platform,
+            "workingDirectory": self._working_directory(),
+        }
+
+    def _execute(self, head: dict[str, Any], text: str) -> None:
+        execution = head["execution"]
+        if self._mode != "off" and not self._fresh and text.strip():
+            self._tell_checkpoints("before_cell", execution)
+        self._fresh = False
+        began = monotonic()
+        report = _cell.run(text, execution)
+        seconds = monotonic() - began
+        if head.get("packages"):
+            report["packages"] = _package_versions(head["packages"])
+        _streams.repair()
+        report["workingDirectory"] = self._working_directory()
+        if notices := _notices.take():
+            report["notices"] = notices
+        _channel.send(_frames.DONE, report)
+        if self._checkpointer or self._saves_between_cells:
+            self._tell_checkpoints("after_cell", execution, seconds)
+
+    def _working_directory(self) -> str:
+        try:
+            self._directory = getcwd()
+        except OSError:
+            pass
+        directory: str = self._directory
+        return directory
+
+    def _checkpoints(self) -> Any:
+        if self._checkpointer is None:
+            self._checkpointer = _imports.load("amkernel._checkpoint").Checkpointer(self._mode, self._state_dir)
+        return self._checkpointer
+
+    def _tell_checkpoints(self, event: str, *arguments: object) -> None:
+        try:
+            getattr(self._checkpoints(), event)(*arguments)
+        except Exception as error:  # a checkpoint must never cost the live kernel
+            _notices.add(f"No checkpoint was taken: {error!r}.")
+
+
+def _package_versions(names: list[str]) -> list[dict[str, str]]:
+    try:
+        from ._packages import versions
+
+        return versions(names)
+    except Exception:  # the cell has broken something that importlib.metadata needs
+        return [{"name": name, "error": "metadata unavailable"} for name in names]

@@ -1,0 +1,52 @@
+"""The `__main__` module in which cells run."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+
+from . import artifact, display, env, read, write
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_HELPERS = {"display": display, "artifact": artifact, "read": read, "write": write, "env": env}
+
+module = type(sys)("__main__")
+variables: dict[str, Any] = vars(module)
+
+initial_environment: dict[str, str] = {}  # as the kernel inherited it
+
+_boot_module = sys.modules["__main__"]  # still running, so it must outlive its replacement
+_last_value_id = 0
+
+
+def install() -> None:
+    variables.update(_HELPERS, __builtins__=builtins)
+    sys.modules["__main__"] = module
+    initial_environment.update(os.environ)
+    sys.argv = [""]
+
+
+def set_last_value(value: object) -> None:
+    """Bind `_`, unless the user has made it a function, as gettext's users do."""
+    global _last_value_id
+    current = variables.get("_")
+    if value is not None and (id(current) == _last_value_id or not callable(current)):
+        variables["_"] = value
+        _last_value_id = id(value)
+
+
+def user_variables() -> dict[str, Any]:
+    """Return what the user has defined: not the helpers, the dunders or our own `_`."""
+    return {name: value for name, value in variables.copy().items() if _is_users(name, value)}
+
+
+def _is_users(name: object, value: object) -> bool:
+    if not isinstance(name, str) or (name.startswith("__") and name.endswith("__")):
+        return False
+    if name == "_":
+        return id(value) != _last_value_id
+    return name not in _HELPERS or _HELPERS[name] is not value

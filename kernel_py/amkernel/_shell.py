@@ -1,0 +1,44 @@
+"""Waiting for a child process in a way that a timeout can end."""
+
+from __future__ import annotations
+
+import os
+import sys
+from time import monotonic, sleep
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal as _signal
+else:
+    import _signal
+
+# An interrupted cell's children get their own SIGINT from the server shortly after; this is their time to act on it.
+CHILD_GRACE = 1.0
+
+
+def install() -> None:
+    if sys.platform != "win32":
+        system.__module__ = "os"
+        os.system = system
+
+
+def system(command: str | bytes | os.PathLike[str] | os.PathLike[bytes]) -> int:
+    """Execute the command in a subshell and return its wait status.
+
+    C's system() ignores SIGINT while it waits, so the cell would carry on after its timeout.
+    """
+    if sys.platform == "win32":
+        return os.system(command)
+    else:
+        pid = os.posix_spawn("/bin/sh", ["sh", "-c", os.fsdecode(command)], os.environ, setsigdef=[_signal.SIGPIPE])
+        try:
+            return os.waitpid(pid, 0)[1]
+        except ChildProcessError:  # SIGCHLD is ignored, so there is no status
+            return -1
+        except KeyboardInterrupt:
+            deadline = monotonic() + CHILD_GRACE
+            while not os.waitpid(pid, os.WNOHANG)[0]:
+                if monotonic() > deadline:
+                    os.kill(pid, _signal.SIGKILL)
+                sleep(0.01)
+            raise
