@@ -81,8 +81,10 @@ def send(text: str, to: str | None = None) -> None:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "memory":
-        from ._imports import load
+    from ._imports import load
 
+    if name == "memory":
         return load("amkernel._memory").memory
+    if name == "PolicyError":
+        return load("amkernel._policy").PolicyError
     raise AttributeError(f"module 'amkernel' has no attribute {name!r}")

@@ -129,7 +129,7 @@ class AwaitingCell:
         for variable, value in self._context.items():  # decimal's and NumPy's settings live here
             variable.set(value)
         if interrupted and (task.cancelled() or isinstance(self._error, asyncio.CancelledError)):
-            raise KeyboardInterrupt().with_traceback(self._error and self._error.__traceback__)
+            raise KeyboardInterrupt().with_traceback(getattr(self._error, "__traceback__", None))
         if self._error is not None:
             raise self._error
         return self._value

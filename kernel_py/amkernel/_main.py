@@ -10,6 +10,7 @@ from . import (
     _cell,
     _channel,
     _frames,
+    _idle,
     _imports,
     _interrupts,
     _namespace,
@@ -36,6 +37,7 @@ def main(descriptors: list[int]) -> None:
     _shell.install()
     _imports.when_imported("linecache", lambda: _sources.share_with(sys.modules["linecache"]))
     _imports.when_imported("multiprocessing.reduction", lambda: _imports.load("amkernel._parallel").install())
+    _imports.when_imported("asyncio", lambda: _imports.load("amkernel._loop").install())
     if sys.platform == "win32":
         _imports.load("amkernel._windows").listen()
     try:
@@ -57,6 +59,7 @@ class Kernel:
         self._state_dir = start.get("stateDir")
         self._saves_between_cells = self._mode == "save" or (self._mode != "off" and sys.platform != "linux")
         self._checkpointer: Any = None
+        self._checkpoint_delay: float | None = None  # idle time after which the checkpointer wants a turn
         self._fresh = True  # there is no state yet that a checkpoint could hold
         if start.get("policy") is not None:
             _imports.load("amkernel._policy").install(start["policy"], start["workspace"])
@@ -74,6 +77,12 @@ class Kernel:
                 _channel.send(_frames.LOADED, self._checkpoints().load(head))
             else:
                 raise _frames.ProtocolError(f"unexpected command {kind}")
+
+    def _next_command(self) -> _frames.Frame | None:
+        delay, self._checkpoint_delay = self._checkpoint_delay, None
+        while delay is not None and not _idle.wait(delay):
+            delay = self._tell_checkpoints("idle")
+        return _idle.next_command()
 
     def _runtime(self) -> dict[str, Any]:
         return {
@@ -100,7 +109,7 @@ class Kernel:
             report["notices"] = notices
         _channel.send(_frames.DONE, report)
         if self._checkpointer or self._saves_between_cells:
-            self._tell_checkpoints("after_cell", execution, seconds)
+            self._checkpoint_delay = self._tell_checkpoints("after_cell", execution, seconds)
 
     def _working_directory(self) -> str:
         try:
@@ -115,11 +124,12 @@ class Kernel:
             self._checkpointer = _imports.load("amkernel._checkpoint").Checkpointer(self._mode, self._state_dir)
         return self._checkpointer
 
-    def _tell_checkpoints(self, event: str, *arguments: object) -> None:
+    def _tell_checkpoints(self, event: str, *arguments: object) -> Any:
         try:
-            getattr(self._checkpoints(), event)(*arguments)
+            return getattr(self._checkpoints(), event)(*arguments)
         except Exception as error:  # a checkpoint must never cost the live kernel
             _notices.add(f"No checkpoint was taken: {error!r}.")
+            return None
 
 
 def _package_versions(names: list[str]) -> list[dict[str, str]]:

@@ -6,10 +6,16 @@ from math import log10
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from typing import Any
 
-_BRACKETS = {list: "[]", tuple: "()", dict: "{}", set: "{}", frozenset: ("frozenset({", "})")}
+_BRACKETS: dict[type, Sequence[str]] = {
+    list: "[]",
+    tuple: "()",
+    dict: "{}",
+    set: "{}",
+    frozenset: ("frozenset({", "})"),
+}
 _MAX_DEPTH = 100
 _CHUNK_DIGITS = 600  # below the lowest limit that sys.set_int_max_str_digits accepts
 _MAX_EXACT_DIGITS = 100_000

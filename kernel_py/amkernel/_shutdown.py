@@ -46,7 +46,7 @@ def _flush_files(objects: list[Any]) -> None:
 def _wait_for_threads() -> bool:
     """Give non-daemon threads a moment to end, and report whether they have."""
     threading: Any = sys.modules.get("threading")
-    threads = getattr(threading, "enumerate", list)()
+    threads: list[Any] = getattr(threading, "enumerate", list)()
     others = [thread for thread in threads if not thread.daemon and thread is not threading.main_thread()]
     if not others:
         return True

@@ -81,7 +81,11 @@ class _Converter:
 
 
 def _is_plain_mapping(kind: type) -> bool:
-    return issubclass(kind, dict) and (kind.__repr__ is dict.__repr__ or kind.__module__ == "collections")
+    return _shows_as(kind, dict) or (issubclass(kind, dict) and kind.__module__ == "collections")
+
+
+def _shows_as(kind: type, base: type) -> bool:
+    return issubclass(kind, base) and kind.__repr__ is base.__repr__
 
 
 def _simplify(value: Any) -> Any:
@@ -93,6 +97,6 @@ def _simplify(value: Any) -> Any:
         if type(item) is not kind:
             return item
     for base in (list, tuple, str, int, float):
-        if issubclass(kind, base) and kind.__repr__ is base.__repr__:
+        if _shows_as(kind, base):
             return base(value)
     raise NotJSONError(f"{kind.__name__} is not a JSON type")
