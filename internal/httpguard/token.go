@@ -1,0 +1,82 @@
+package httpguard
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+const (
+	maxTokenFile   = 4096
+	minRemoteToken = 16
+)
+
+// loadToken reads the token, after making a random one if the file is missing.
+func loadToken(path string, loopback bool) (string, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = createToken(path); err == nil {
+			file, err = os.Open(path)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxTokenFile+1))
+	if err != nil {
+		return "", err
+	}
+	token, err := parseToken(string(data))
+	if err != nil {
+		return "", fmt.Errorf("%w; remove the file to have a token made", err)
+	}
+	if !loopback && len(token) < minRemoteToken {
+		return "", fmt.Errorf("a token that guards a network address needs at least %d characters; remove the file to have one made", minRemoteToken)
+	}
+	if info, err := file.Stat(); err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
+		slog.Warn("other users can read the token file, and so run code as you; chmod 600 it", "path", path)
+	}
+	return token, nil
+}
+
+func parseToken(text string) (string, error) {
+	token := strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	switch {
+	case len(text) > maxTokenFile:
+		return "", fmt.Errorf("it is longer than %d bytes", maxTokenFile)
+	case token == "":
+		return "", errors.New("it is empty")
+	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return "", errors.New("it must hold one word of ASCII characters, saved as UTF-8, and nothing else")
+	}
+	return token, nil
+}
+
+// createToken links a finished file into place, so that servers that start together all read the same whole token.
+func createToken(path string) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(dir, ".token-*") // mode 0600
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(rand.Text() + "\n")
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err = os.Link(draft.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return os.Rename(draft.Name(), path) // a file system without hard links
+}
