@@ -6,10 +6,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"amkernel/internal/rpcline"
 )
 
 // maxStateFile is a line's worth of answer and its wrapping.
-const maxStateFile = maxLine + 1024
+const maxStateFile = rpcline.MaxLine + 1024
 
 // DefaultStateDir is where proxies keep their state unless told otherwise.
 func DefaultStateDir(dataDir string) string { return filepath.Join(dataDir, "proxy") }

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"amkernel/internal/proxy"
+	"amkernel/internal/stdio"
+	"amkernel/internal/units"
+	"amkernel/internal/userpath"
+)
+
+func init() {
+	register("proxy", "Give any stdio MCP server a lazy start, standby and clean-up.", &proxyCommand{})
+}
+
+type proxyCommand struct {
+	Name           string        `required:"" help:"The server's name in messages and in 'amkernel status'."`
+	Profile        proxy.Profile `enum:"session,restartable" default:"session" help:"When idle, 'restartable' ends the server; 'session' pauses it once it has had a tool call."`
+	IdleSeconds    units.Seconds `default:"120" help:"How long the server may be idle before it is ended or paused; 0 is for ever."`
+	StartupTimeout units.Seconds `default:"30" help:"How long the server may take to answer its handshake."`
+	StateDir       string        `placeholder:"DIR" help:"Where the cache and status records are kept (default: 'proxy' in the data directory)."`
+	IgnoreEnv      []string      `placeholder:"NAME" help:"Variables that change from chat to chat and should not make the cache miss."`
+	dataDirFlag
+
+	Command []string `arg:"" sep:"none" help:"The server's command, after --."`
+}
+
+func (c *proxyCommand) Run() error {
+	stateDir, err := c.stateDir()
+	if err != nil {
+		return err
+	}
+	in, out, err := stdio.Claim()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A closed standard error is no reason to end. Ignore would be inherited by the server.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return proxy.Run(ctx, proxy.Config{
+		Name: c.Name, Command: c.Command, Profile: c.Profile,
+		Idle: c.IdleSeconds.Duration(), StartupTimeout: c.StartupTimeout.Duration(),
+		StateDir: stateDir, IgnoreEnv: c.IgnoreEnv, Stderr: os.Stderr,
+	}, in, out)
+}
+
+func (c *proxyCommand) stateDir() (string, error) {
+	if c.StateDir == "" {
+		dataDir, err := c.dataDir()
+		return proxy.DefaultStateDir(dataDir), err
+	}
+	dir, err := userpath.Expand(c.StateDir)
+	if err != nil {
+		return "", fmt.Errorf("--state-dir: %w", err)
+	}
+	return dir, nil
+}

@@ -1,0 +1,170 @@
+package proxy
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"amkernel/internal/rpcline"
+)
+
+// A child is one run of the server. Events from one that is no longer proxy.child are ignored.
+type child struct {
+	outbox    *outbox
+	dismissed chan struct{} // closed when it stops being proxy.child
+	heldBack  atomic.Bool   // its reader is waiting for the client
+	started   time.Time
+
+	// The rest is guarded by the proxy's lock.
+	opener     *request                   // the handshake that has not been answered yet
+	passedOver *request                   // a server/discover that initialize did not wait for
+	clock      *time.Timer                // limits the handshake, and then the private requests
+	private    map[string]*request        // the proxy's unanswered requests
+	asked      map[string]json.RawMessage // the ids of its own unanswered requests
+	cleared    map[string]bool            // kinds of list with nothing in the cache
+	announced  map[string]bool            // kinds of list for which the client has had list_changed
+	ready      bool                       // it has answered a handshake
+	called     bool                       // it has been sent a tools/call
+	overdue    bool                       // private requests no longer count as in flight
+	paused     bool
+	sleepless  bool // pausing failed, so it is not tried again
+}
+
+func (c *child) state() State {
+	switch {
+	case c.paused:
+		return Paused
+	case !c.ready:
+		return Starting
+	}
+	return Running
+}
+
+func (c *child) stopClock() {
+	if c.clock != nil {
+		c.clock.Stop()
+	}
+}
+
+func (p *proxy) start() {
+	c := &child{
+		outbox:    newOutbox(),
+		dismissed: make(chan struct{}),
+		started:   time.Now(),
+		private:   map[string]*request{},
+		asked:     map[string]json.RawMessage{},
+		cleared:   map[string]bool{},
+		announced: map[string]bool{},
+	}
+	previous, gone := p.gone, make(chan struct{})
+	p.child, p.gone = c, gone
+	go func() {
+		defer close(gone)
+		if previous != nil {
+			<-previous // it may hold a port or a lock that this one needs
+		}
+		p.supervise(c)
+	}()
+}
+
+// retire takes the child out of service; supervise then ends its tree.
+func (p *proxy) retire() {
+	c := p.child
+	p.child = nil
+	c.stopClock()
+	for _, key := range slices.Sorted(maps.Keys(c.asked)) {
+		params := encode(map[string]any{"requestId": c.asked[key], "reason": "the server has ended"})
+		p.toClient.push(rpcline.Message{Method: noteCancelled, Params: params}.Line())
+	}
+	close(c.dismissed)
+}
+
+// fault ends the child and fails whatever depended on it.
+func (p *proxy) fault(reason string) {
+	p.logf("the server failed: %s", reason)
+	if c := p.child; c != nil {
+		if p.Profile == Session && c.called || p.session.subscribed() {
+			p.lost = reason
+		}
+		p.retire()
+	}
+	p.failAll(reason)
+}
+
+func (p *proxy) failAll(reason string) {
+	text := fmt.Sprintf("server %s did not answer: %s. The request may or may not have had its effect, and is not retried", p.Name, reason)
+	for _, key := range slices.Sorted(maps.Keys(p.pending)) {
+		r := p.pending[key]
+		if r.method == methodInitialize {
+			p.session.initialize, p.session.initialized = nil, nil
+		}
+		p.settle(r)
+		p.refuse(r.id, codeChildFailed, text)
+	}
+	p.takeQueue()
+}
+
+func (p *proxy) idle() bool {
+	c := p.child
+	return c != nil && !c.paused && !c.sleepless && c.opener == nil &&
+		len(p.pending) == 0 && len(c.asked) == 0 && (len(c.private) == 0 || c.overdue) && !p.session.subscribed()
+}
+
+// watchIdle runs after every event. A call costs no timer: one that fires early is set again for the rest.
+func (p *proxy) watchIdle() {
+	switch {
+	case p.Idle == 0:
+	case !p.idle():
+		p.idleSince = time.Time{}
+	case p.idleSince.IsZero():
+		p.idleSince = time.Now()
+		fallthrough
+	default:
+		if p.idleTimer == nil {
+			p.idleTimer = time.AfterFunc(p.Idle-time.Since(p.idleSince), func() { p.update(p.rest) })
+		}
+	}
+}
+
+func (p *proxy) rest() {
+	p.idleTimer = nil
+	if !p.idle() || time.Since(p.idleSince) < p.Idle {
+		return
+	}
+	c := p.child
+	switch {
+	case c.outbox.size() > 0 || c.heldBack.Load():
+		p.idleSince = time.Now()
+	case p.Profile == Restartable || !c.called:
+		p.retire()
+	default:
+		if err := p.tree.Stop(); err != nil {
+			p.logf("the server stays running while idle: %v", err)
+			c.sleepless = true
+			_ = p.tree.Continue() // some of its processes may have stopped
+			return
+		}
+		c.paused = true
+	}
+}
+
+// resume runs whenever the child has something to do.
+func (p *proxy) resume() {
+	c := p.child
+	p.idleSince = time.Time{}
+	if !c.paused {
+		return
+	}
+	c.paused = false
+	began := time.Now()
+	if err := p.tree.Continue(); err != nil {
+		p.logf("cannot continue the server: %v", err)
+		_ = p.tree.Kill() // supervise reports the fault
+		return
+	}
+	p.history.Resumes++
+	p.history.ResumedAt, p.history.ResumeMs = began, milliseconds(time.Since(began))
+}
