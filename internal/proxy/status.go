@@ -50,8 +50,11 @@ type Status struct {
 
 // String is the proxy's line in `amkernel status`.
 func (s Status) String() string {
-	line := fmt.Sprintf("proxy %s (pid %d, %s): %s, %d processes, %d pending",
-		s.Name, s.Pid, s.Profile, s.State, s.Processes, s.Pending)
+	noun := "processes"
+	if s.Processes == 1 {
+		noun = "process"
+	}
+	line := fmt.Sprintf("proxy %s (pid %d, %s): %s, %d %s, %d pending", s.Name, s.Pid, s.Profile, s.State, s.Processes, noun, s.Pending)
 	if s.Starts > 0 {
 		line += fmt.Sprintf(", started %s in %.0f ms", s.StartedAt.Local().Format(time.DateTime), s.StartMs)
 	}
