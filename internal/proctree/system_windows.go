@@ -34,7 +34,7 @@ func executable() (string, error) { return os.Executable() }
 // runKeeper has nothing to do: the job object is the keeper.
 func runKeeper([]string) {}
 
-// shieldHelper has nothing to do: a helper has a console of its own.
+// shieldHelper has nothing to do: a helper has no console.
 func shieldHelper() {}
 
 // startAlone starts a command away from our console and, where that is
@@ -47,7 +47,7 @@ func startAlone(build func() *exec.Cmd, extra ...*os.File) (command *exec.Cmd, e
 	for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} {
 		command = build()
 		command.SysProcAttr = &syscall.SysProcAttr{
-			CreationFlags:              windows.CREATE_NO_WINDOW | breakaway,
+			CreationFlags:              windows.DETACHED_PROCESS | breakaway,
 			AdditionalInheritedHandles: handles,
 		}
 		if err = command.Start(); err == nil {

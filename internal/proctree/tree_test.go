@@ -129,6 +129,9 @@ os.close(fd)
 rest()
 sys.exit(7)`)
 	extra.Close()
+	if runtime.GOOS == "windows" {
+		r.release() // Wine's console host holds the leader's handles until it ends
+	}
 	got, err := io.ReadAll(received) // ends only if nobody else holds the pipe
 	check(t, err)
 	if want := fmt.Sprintf(`[%d, 'with space \xe9', 'last', 'a "b" \\', '']`, r.Pid()); string(got) != want {
