@@ -1,0 +1,49 @@
+"""The frozen copy: a clone that sleeps until the server asks for its state."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _thread import _count as other_threads
+
+from . import _clone, _imports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal as _signal
+else:
+    import _signal
+
+_SAVER = "amkernel._snapshot_apart"
+
+
+def freeze(execution: int, path: str) -> int:
+    """Returns the id of a copy that, on SIGUSR1, writes path and exits."""
+    if _SAVER not in sys.modules and other_threads():
+        _imports.load(_SAVER)  # the copy could find the locks of an import held for good
+
+    def wait(report: int, descriptors: list[int]) -> None:
+        os.close(report)
+        while True:
+            _signal.sigwait([_signal.SIGUSR1])
+            _clone.occupy(descriptors)
+            error = _save(execution, path)
+            if error is None:
+                return
+            # The state lives on, for another try once the disk has room.
+            with open(path + ".partial", "w", errors="replace") as file:
+                file.write(error)
+            os.replace(path + ".partial", path + ".error")
+
+    pid, report = _clone.start(wait, as_sibling=True)
+    os.close(report)
+    return pid
+
+
+def _save(execution: int, path: str) -> str | None:
+    try:
+        saver = _imports.load(_SAVER)
+        error: str | None = saver.save(saver.Snapshot(execution), path, give_way=False).get("error")
+    except Exception as fault:
+        return f"the snapshot could not be written: {fault!r}"
+    return error

@@ -1,0 +1,100 @@
+"""Saves in a clone. If one variable crashes or stalls it, another clone starts again without that variable."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import select
+import sys
+from time import monotonic
+from typing import Any
+
+from . import _channel, _clone
+from ._snapshot_file import partial_path, remove
+from ._snapshot_here import GAVE_WAY, LONGEST
+from ._snapshot_save import Snapshot
+
+_RECURSION_LIMIT = 10_000  # for long chains of objects; an overflowing stack costs only the clone
+
+
+def save(snapshot: Snapshot, path: str, give_way: bool) -> dict[str, Any]:
+    def work(report: int, descriptors: list[int]) -> None:
+        _clone.occupy(descriptors)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        reporter = _Reporter(report)
+        reporter.send(snapshot.write(path, reporter))
+
+    while True:
+        pid, reports = _clone.start(work, as_sibling=False)
+        try:
+            outcome = _follow(snapshot, reports, give_way)
+        finally:
+            os.close(reports)
+            _clone.end(pid)
+            remove(partial_path(path))
+        if outcome is not None:
+            return outcome
+
+
+class _Reporter:
+    """Sends the name under way, again for each block; at last the outcome."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._name = ""
+
+    def begin(self, name: str) -> None:
+        self._name = name
+        self.advance()
+
+    def advance(self) -> None:
+        self.send(self._name)
+
+    def end(self) -> None:
+        self._name = ""
+
+    def send(self, message: str | dict[str, Any]) -> None:
+        data = marshal.dumps(message)
+        _channel.write_all(self._descriptor, len(data).to_bytes(4, "big") + data)
+
+
+def _follow(snapshot: Snapshot, reports: int, give_way: bool) -> dict[str, Any] | None:
+    """Returns the outcome, or None after adding one variable to the lost."""
+    waiting = select.poll()
+    for descriptor in (reports, _channel.commands) if give_way else (reports,):
+        waiting.register(descriptor, select.POLLIN)
+    name, began = "", monotonic()
+    while True:
+        ready = [descriptor for descriptor, _ in waiting.poll(snapshot.patience * 1000)]
+        if give_way and _channel.commands in ready:
+            return snapshot.failure(GAVE_WAY)
+        stalled = not ready or monotonic() - began > LONGEST * snapshot.patience
+        message = None if stalled else _receive(reports)
+        if isinstance(message, dict):
+            return message
+        if message is None:
+            break
+        if message != name:
+            name, began = message, monotonic()
+    if not name:
+        return snapshot.failure(f"the process that writes the snapshot {'stalled' if stalled else 'died'}")
+    if stalled:
+        snapshot.give_up_on(name)
+    else:
+        snapshot.lost[name] = "saving it crashed Python"
+    return None
+
+
+def _receive(descriptor: int) -> Any:
+    data = _read(descriptor, int.from_bytes(_read(descriptor, 4), "big"))
+    return marshal.loads(data) if data else None
+
+
+def _read(descriptor: int, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        part = os.read(descriptor, size - len(data))
+        if not part:
+            return b""
+        data += part
+    return data
