@@ -54,6 +54,7 @@ func TestFind(t *testing.T) {
 	}{
 		{name: "project beats active", files: venv("repo/app/.venv", venv("other")...), env: "VIRTUAL_ENV=@/other", want: "repo/app/.venv/bin/python", kind: ProjectVenv},
 		{name: "up to the repository root", files: venv("repo/venv", "repo/.git = gitdir: x"), want: "repo/venv/bin/python", kind: ProjectVenv},
+		{name: "past the sandbox's placeholders", files: venv("repo/.venv", "repo/.git/HEAD = x", "repo/app/.git/", "repo/app/.venv/"), want: "repo/.venv/bin/python", kind: ProjectVenv},
 		{name: "not past the root", files: venv(".venv", "repo/.git/", "usr/bin/python3"), want: "usr/bin/python3"},
 		{name: "not upward outside a repository", files: venv("repo/.venv", "usr/bin/python3"), want: "usr/bin/python3"},
 		{name: "a folder that is only called venv", files: []string{"repo/app/venv/__init__.py = ", "repo/app/.venv = name", "usr/bin/python3"}, want: "usr/bin/python3"},

@@ -32,10 +32,19 @@ func (s *search) inProject() (Python, error) {
 // projectDirs lists the workspace and its parents up to the repository's root; outside a repository, the workspace alone.
 func (s *search) projectDirs() []string {
 	dirs := lineage(s.workspace)
-	root := slices.IndexFunc(dirs, func(dir string) bool {
-		return exists(filepath.Join(dir, ".git")) || exists(filepath.Join(dir, ".hg")) || exists(filepath.Join(dir, ".jj"))
-	})
+	root := slices.IndexFunc(dirs, isRepository)
+	if root < 0 {
+		root = slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, ".git")) }) // an empty one, then
+	}
 	return dirs[:max(root, 0)+1]
+}
+
+// isRepository does not count an empty .git, which may be the sandbox's placeholder in a folder of a real repository.
+func isRepository(dir string) bool {
+	return slices.ContainsFunc([]string{".git", ".hg", ".jj"}, func(name string) bool {
+		marker := filepath.Join(dir, name)
+		return exists(marker) && (!isDir(marker) || len(matching(marker, "*")) > 0)
+	})
 }
 
 // lineage lists dir and all its parents, nearest first.
