@@ -29,17 +29,19 @@ _CLONE_PARENT = 0x8000
 _WAIT_FOR_CLONES = 0x40000000  # __WALL
 _SET_PARENT_DEATH_SIGNAL, _SET_NAME = 1, 15
 
-_ATTEMPTS = 4
+_ATTEMPTS = 8
+_CALM = 0.03
 _LONGEST_START = 5.0
 
 _syscall: Any = None
 _prctl: Any = None
+_usleep: Any = None
 _long: Any = None
 
 
 def prepare() -> bool:
     """Reports whether this process can be cloned."""
-    global _syscall, _prctl, _long
+    global _syscall, _prctl, _usleep, _long
     if sys.implementation.name != "cpython" or "t" in sys.abiflags:  # without a GIL, other threads are mid-change
         return False
     if os.uname().machine not in _CLONE_CALLS or sys.maxsize < 1 << 32:
@@ -52,7 +54,7 @@ def prepare() -> bool:
         holding_the_gil = native.FUNCFLAG_CDECL | native.FUNCFLAG_PYTHONAPI
         function = type("Function", (native.CFuncPtr,), {"_flags_": holding_the_gil, "_restype_": _long})
         process = type("Process", (), {"_handle": native.dlopen(None)})
-        _syscall, _prctl = function(("syscall", process)), function(("prctl", process))
+        _syscall, _prctl, _usleep = (function((name, process)) for name in ("syscall", "prctl", "usleep"))
     except Exception:
         return False
     return True
@@ -69,7 +71,7 @@ def start(body: Callable[[int, list[int]], None], as_sibling: bool) -> tuple[int
         reader, writer = os.pipe()
         try:
             try:
-                pid = _clone(flags, body, writer, 4**attempt)
+                pid = _clone(flags, body, writer, attempt)
             finally:
                 os.close(writer)
             if _proves_itself(pid, reader):
@@ -80,7 +82,7 @@ def start(body: Callable[[int, list[int]], None], as_sibling: bool) -> tuple[int
     raise OSError("other threads held locks that a copy of the kernel needs")
 
 
-def _clone(flags: int, body: Callable[[int, list[int]], None], writer: int, calm: int) -> int:
+def _clone(flags: int, body: Callable[[int, list[int]], None], writer: int, attempt: int) -> int:
     original = os.getpid()
     parent = os.getppid() if flags else original
     arguments = [_long(number) for number in (_CLONE_CALLS[os.uname().machine], flags, 0, 0, 0, 0)]
@@ -88,18 +90,21 @@ def _clone(flags: int, body: Callable[[int, list[int]], None], writer: int, calm
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
     try:
         gc.disable()
-        if calm > 1:
-            # A thread that has waited this long for the GIL asks for it, and the copy would wait to hand it over.
-            sys.setswitchinterval(interval * calm)
-        descriptors = [int(name) for name in os.listdir("/proc/self/fd")]
+        names = os.listdir("/proc/self/fd")
+        if attempt:
+            # The copy sticks if a thread has asked for the GIL, or is between two turns of waiting for it.
+            # So let each one's present wait run out, and make its next outlast the clone.
+            sys.setswitchinterval(interval + _CALM * attempt)
+            _usleep(int(min(interval * 1.2 + 0.001, _CALM) * 1e6))
+        descriptors = [int(name) for name in names]
         pid: int = _syscall(*arguments)
         if pid == 0:
             _live(body, writer, descriptors, parent)
     finally:
         if os.getpid() != original:
             os._exit(1)
-        if calm > 1:
-            sys.setswitchinterval(interval)
+        if attempt:
+            sys.setswitchinterval(interval + 1e-7)  # it is rounded down to microseconds
         if collecting:
             gc.enable()
         _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)

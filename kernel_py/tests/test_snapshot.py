@@ -27,7 +27,7 @@ random.seed(4); random.random()
         with mock.patch.dict(os.environ, DOOMED="1"):
             loaded = self.round_trip()
         self.assertEqual(loaded["lost"], [])
-        self.assertEqual(loaded["variables"], "annotations os random sys a b keys scope out f pick".split(" "))
+        self.assertEqual(" ".join(loaded["variables"]), "annotations os random sys a b keys scope out f pick")
         self.assertEqual(loaded["workingDirectory"], str(self.workspace / "sub"))
         self.assertNotIn(b"inherited-secret", self.path.read_bytes())
         self.cell("assert b['a'] is a and a[1] is b and scope is globals() and out is sys.stdout")
