@@ -83,7 +83,7 @@ func launchKeeper(spec Spec, stderr *os.File) (*Tree, error) {
 		numbers[i] = cmp.Or(file, null).Fd()
 	}
 	pid, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{
-		Dir: spec.Dir, Env: spec.Env, Files: numbers, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: spec.Dir, Env: spec.Env, Files: numbers, Sys: keeperAttributes(),
 	})
 	runtime.KeepAlive(files)
 	if err != nil {

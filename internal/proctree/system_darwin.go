@@ -23,6 +23,8 @@ func nameHelper() {}
 
 func prepareKeeper() error { return nil }
 
+func keeperAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
 func leaderAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func (id identity) signal(sig unix.Signal) error {
