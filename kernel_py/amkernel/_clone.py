@@ -24,6 +24,7 @@ else:
     import _signal
 
 _CLONE_CALLS = {"x86_64": 56, "aarch64": 220}
+_FUTEX_CALLS = {"x86_64": b"202", "aarch64": b"98"}
 _CLOSE_RANGE_CALL = 436
 _CLONE_PARENT = 0x8000
 _WAIT_FOR_CLONES = 0x40000000  # __WALL
@@ -148,6 +149,17 @@ def _proves_itself(pid: int, reader: int) -> bool:
 def _is_asleep(pid: int) -> bool:
     with open(f"/proc/{pid}/stat", "rb", 0) as status:
         return status.read().rpartition(b") ")[2].startswith(b"S")
+
+
+def waits_for_a_missing_thread(pid: int) -> bool:
+    """Whether a child that has one thread waits, with no timeout, for another to wake it."""
+    try:
+        with open(f"/proc/{pid}/syscall", "rb", 0) as file:
+            call = file.read().split()
+        alone = len(os.listdir(f"/proc/{pid}/task")) == 1
+    except OSError:
+        return False
+    return alone and call[0] == _FUTEX_CALLS[os.uname().machine] and call[4] == b"0x0"
 
 
 def end(pid: int) -> None:

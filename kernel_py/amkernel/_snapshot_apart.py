@@ -14,6 +14,7 @@ from ._snapshot_file import partial_path, remove
 from ._snapshot_here import GAVE_WAY, LONGEST
 from ._snapshot_save import Snapshot
 
+_LOOK_MILLISECONDS = 100
 _RECURSION_LIMIT = 10_000  # for long chains of objects; an overflowing stack costs only the clone
 
 
@@ -27,7 +28,7 @@ def save(snapshot: Snapshot, path: str, give_way: bool) -> dict[str, Any]:
     while True:
         pid, reports = _clone.start(work, as_sibling=False)
         try:
-            outcome = _follow(snapshot, reports, give_way)
+            outcome = _follow(snapshot, pid, reports, give_way)
         finally:
             os.close(reports)
             _clone.end(pid)
@@ -58,30 +59,35 @@ class _Reporter:
         _channel.write_all(self._descriptor, len(data).to_bytes(4, "big") + data)
 
 
-def _follow(snapshot: Snapshot, reports: int, give_way: bool) -> dict[str, Any] | None:
+def _follow(snapshot: Snapshot, pid: int, reports: int, give_way: bool) -> dict[str, Any] | None:
     """Returns the outcome, or None after adding one variable to the lost."""
     waiting = select.poll()
     for descriptor in (reports, _channel.commands) if give_way else (reports,):
         waiting.register(descriptor, select.POLLIN)
-    name, began = "", monotonic()
+    name = ""
+    began = advanced = monotonic()
     while True:
-        ready = [descriptor for descriptor, _ in waiting.poll(snapshot.patience * 1000)]
+        ready = [descriptor for descriptor, _ in waiting.poll(_LOOK_MILLISECONDS)]
         if give_way and _channel.commands in ready:
             return snapshot.failure(GAVE_WAY)
-        stalled = not ready or monotonic() - began > LONGEST * snapshot.patience
-        message = None if stalled else _receive(reports)
-        if isinstance(message, dict):
-            return message
-        if message is None:
-            break
-        if message != name:
-            name, began = message, monotonic()
-    if not name:
-        return snapshot.failure(f"the process that writes the snapshot {'stalled' if stalled else 'died'}")
-    if stalled:
-        snapshot.give_up_on(name)
-    else:
-        snapshot.lost[name] = "saving it crashed Python"
+        if ready:
+            message, advanced = _receive(reports), monotonic()
+            if isinstance(message, dict):
+                return message
+            if message is None:
+                return _blame(snapshot, name, "crashed Python")
+            if message != name:
+                name, began = message, advanced
+        elif _clone.waits_for_a_missing_thread(pid):
+            return _blame(snapshot, name, "needs a thread or a lock that a frozen copy does not have")
+        if monotonic() > min(advanced + snapshot.patience, began + LONGEST * snapshot.patience):
+            return _blame(snapshot, name, snapshot.too_slow)
+
+
+def _blame(snapshot: Snapshot, name: str, fault: str) -> dict[str, Any] | None:
+    if not name or name in snapshot.lost:
+        return snapshot.failure(f"writing the snapshot {fault}")
+    snapshot.lost[name] = f"saving it {fault}"
     return None
 
 

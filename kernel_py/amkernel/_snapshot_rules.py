@@ -48,10 +48,14 @@ class SnapshotReducer(Reducer):
                 raise Refusal(what)
 
             return refuse
+        if (kind.__module__, kind.__name__) == ("re", "Match"):
+            return _reduce_match
         if issubclass(kind, _FILES):
             return _reduce_file
         if issubclass(kind, getattr(sys.modules.get("numpy"), "ndarray", ())):
             return _check_array
+        if kind.__module__.startswith("polars.") and kind.__name__ in ("DataFrame", "Series"):
+            return _reduce_polars
         return super().rule_for(kind)
 
 
@@ -62,6 +66,25 @@ def _check_array(array: Any) -> Reduction:
         if type(owner).__name__ == "mmap":
             raise Refusal("a shared mapping")
         owner = owner.obj if type(owner) is memoryview else getattr(owner, "base", None)
+    return NotImplemented
+
+
+def _reduce_polars(data: Any) -> Reduction:
+    """Polars joins chunks on its thread pool, which a frozen copy lacks. One column at a time needs no pool."""
+    if type(data).__name__ == "Series":
+        return data.rechunk().__reduce_ex__(5)
+    if max(data.n_chunks("all"), default=1) == 1:
+        return NotImplemented
+    return type(data), (data.get_columns(),)
+
+
+def _reduce_match(match: Any) -> Reduction:
+    """Loops over matches leave one behind. It is found again, if one of the ways to match gives the same."""
+    for method in (match.re.search, match.re.fullmatch):
+        for start in (match.pos, match.start()):
+            again = method(match.string, start, match.endpos)
+            if again and again.regs == match.regs:
+                return getattr(type(match.re), method.__name__), (match.re, match.string, start, match.endpos)
     return NotImplemented
 
 

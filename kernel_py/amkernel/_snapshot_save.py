@@ -47,11 +47,8 @@ class Snapshot:
         self.lost: dict[str, str] = {}  # left out, with the reasons
         self.stalled: set[str] = set()
         self.patience = PATIENCE * (1 + _gigabytes())
+        self.too_slow = f"did not finish within {self.patience:.0f} s"
         self._process = _snapshot_process.capture()
-
-    def give_up_on(self, name: str) -> None:
-        self.stalled.add(name)
-        self.lost[name] = f"saving it did not finish within {self.patience:.0f} s"
 
     def write(self, path: str, watch: Watch) -> dict[str, Any]:
         """Returns the head of a `saved` frame."""
@@ -109,7 +106,8 @@ class Snapshot:
         except (FileFault, Abandoned):
             raise
         except Stalled:
-            self.give_up_on(name)
+            self.stalled.add(name)
+            self.lost[name] = f"saving it {self.too_slow}"
         except BaseException as error:
             self.lost[name] = reason_for(error)
         writer.rewind(start)

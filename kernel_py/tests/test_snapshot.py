@@ -96,14 +96,16 @@ class Faults(SnapshotTest):
     def test_a_clone_survives_native_crashes_and_stalls(self):
         self.start(checkpoint="auto")
         self.cell(f"""{IMPATIENT}
-import ctypes
+import ctypes, threading
 class Crash:
     def __reduce__(self): ctypes.string_at(0)
 class Spin:
     def __reduce__(self): sum(range(10**13))
-a, crash, spin, z = 1, Crash(), Spin(), 2
+class Wait:
+    def __reduce__(self): threading.Event().wait()
+a, crash, spin, wait, z = 1, Crash(), Spin(), Wait(), 2
 """)
-        self.assert_lost(self.round_trip(), crash="crashed", spin="did not finish")
+        self.assert_lost(self.round_trip(), crash="crashed", spin="did not finish", wait="needs a thread")
         self.assertEqual(self.cell("a, z").json, [1, 2])
 
     def test_a_failed_load_spares_what_the_variable_shared(self):
