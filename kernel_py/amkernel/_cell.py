@@ -9,16 +9,25 @@ from . import _channel, _compile, _frames, _imports, _interrupts, _namespace, _s
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
+
+finishers: list[Callable[[], None]] = []  # called at the end of each cell, while it can still be interrupted
 
 
 def run(text: str, execution: int) -> dict[str, Any]:
     """Send `started`, run the cell, and return the fields of `done` that say how it ended."""
     report: dict[str, Any] = {}
+    _streams.flush()  # an unfinished line from between the cells is not this cell's
+    _forget_warnings()
     try:
         try:
             _interrupts.begin(_announce)
-            _evaluate(_compile.compile_cell(text, f"<cell {execution}>"), report)
+            try:
+                _evaluate(_compile.compile_cell(text, f"<cell {execution}>"), report)
+            finally:
+                for finish in finishers:
+                    finish()
         finally:
             # A plain store: a call here would give a signal handler one more chance to raise.
             _interrupts.running = False
@@ -31,6 +40,14 @@ def run(text: str, execution: int) -> dict[str, Any]:
         report["interrupted"] = _interrupts.stack
     _interrupts.reclaim()
     return report
+
+
+def _forget_warnings() -> None:
+    """Python shows a warning once for each line number, but the next cell has the same line numbers."""
+    _namespace.variables.pop("__warningregistry__", None)
+    reset_registries = getattr(sys.modules.get("warnings"), "_filters_mutated", None)
+    if reset_registries:
+        reset_registries()
 
 
 def _announce() -> None:
@@ -50,6 +67,10 @@ def _evaluate(cell: _compile.Cell, report: dict[str, Any]) -> None:
     _end_if_forked(None)
     if cell.expression:
         _namespace.set_last_value(value)
+        if type(value).__module__ != "builtins":
+            from ._rich import show_last_value
+
+            show_last_value(value)
         report["value"] = _values.describe(value)
 
 

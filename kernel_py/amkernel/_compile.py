@@ -35,7 +35,14 @@ def compile_cell(text: str, filename: str) -> Cell:
     """Compile all of a cell before any of it runs."""
     global future_flags
     _sources.remember(filename, text)
-    tree = parse(text, filename)
+    try:
+        tree = parse(text, filename)
+    except SyntaxError:
+        tree = None
+    if tree is None:  # outside the handler, or a real mistake would be reported twice
+        from . import _notebook_syntax
+
+        tree, text = _notebook_syntax.parse(text, filename)
     last = tree.body.pop() if tree.body and _is_shown(tree.body[-1], text) else None
     statements = _compile(tree, filename, "exec", future_flags) if tree.body else None
     flags = future_flags | (statements.co_flags & _FUTURE_MASK if statements else 0)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from . import _artifacts, _channel, _frames, _jsontext, _settings, _strict, _values
+from . import _artifacts, _channel, _frames, _jsontext, _rich, _settings, _strict, _values
 from ._errors import DisplayError
 from ._reprs import bounded_repr
 
 _MAX_JSON = 1 << 20
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a")
 _FILE_NAMES = {"text/html": "display.html", "image/svg+xml": "display.svg", "application/pdf": "display.pdf"}
 
@@ -19,7 +19,7 @@ def show(value: object, mime_type: str | None) -> None:
         show_as(value, mime_type)
     elif isinstance(value, _artifacts.BYTES_TYPES) and _looks_like_image(_artifacts.as_bytes(value)):
         _show_image(value, None)
-    else:
+    elif not _rich.show(value, asked=True):
         try:
             _show_json(value)
         except _strict.NotJSONError:
@@ -35,7 +35,7 @@ def show_as(value: object, mime_type: str) -> None:
             _show_json(value)
         except _strict.NotJSONError as error:
             raise DisplayError(f"the value is not JSON: {error}") from None
-    elif essence in _IMAGE_TYPES:
+    elif essence in IMAGE_TYPES:
         _show_image(value, essence)
     elif (essence in _FILE_NAMES or essence.startswith("text/")) and isinstance(value, (str, *_artifacts.BYTES_TYPES)):
         _artifacts.store(_FILE_NAMES.get(essence, "display.txt"), value, mime_type)

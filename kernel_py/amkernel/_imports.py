@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from time import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +17,10 @@ else:
 
 HOME = os.path.dirname(os.path.dirname(__file__))
 HOME_PREFIX = os.path.join(HOME, "")
+STARTED_AT = time()
 
 _LIBRARY = os.path.dirname(os.__file__)
+_IMPORT_SYSTEM = ("importlib", "_frozen_importlib")
 _standard_path: list[str] = []
 _callbacks: dict[str, list[Callable[[], object]]] = {}
 
@@ -32,6 +35,7 @@ def install() -> None:
     path.insert(end, "")
     path.append(HOME)  # spawned workers get this path, and import amkernel by it
     sys.meta_path.insert(0, _Watcher())
+    sys.meta_path.append(_SecondLook())
 
 
 def load(name: str) -> Any:
@@ -85,15 +89,36 @@ class _Watcher:
             if spec and spec.origin:
                 spec.loader = _OwnLoader(name, spec.origin)
             return spec
-        if name in _callbacks:
-            for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-                spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
-                if spec:
-                    if hasattr(spec.loader, "exec_module"):
-                        notifying: Any = _NotifyingLoader(spec)
-                        spec.loader = notifying
-                    return spec
-        return None
+        if name not in _callbacks:
+            return None
+        spec = _ask(sys.meta_path[sys.meta_path.index(self) + 1 :], name, path, target)
+        if spec and hasattr(spec.loader, "exec_module"):
+            notifying: Any = _NotifyingLoader(spec)
+            spec.loader = notifying
+        return spec
+
+
+class _SecondLook:
+    """When a cell's own import finds nothing, looks again without the caches: the module may be a moment old."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        frame = sys._getframe(1)
+        while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_IMPORT_SYSTEM):
+            frame = frame.f_back
+        if frame.f_globals.get("__name__") != "__main__":  # libraries try dozens of optional imports
+            return None
+        try:
+            load("amkernel._installs").refresh()
+        except OSError:
+            return None
+        return _ask(
+            [each for each in sys.meta_path if not isinstance(each, (_Watcher, _SecondLook))], name, path, target
+        )
+
+
+def _ask(finders: list[Any], *arguments: object) -> ModuleSpec | None:
+    specs = (finder.find_spec(*arguments) for finder in finders if hasattr(finder, "find_spec"))
+    return next(filter(None, specs), None)
 
 
 class _OwnLoader(SourceFileLoader):

@@ -15,7 +15,8 @@ from . import _idle, _interrupts
 T = TypeVar("T")
 
 
-def install() -> None:
+def adapt_asyncio(module: Any) -> None:
+    """Make the lasting loop current, and the target of create_task where no loop is running."""
     create_task = asyncio.create_task
 
     @functools.wraps(create_task)
@@ -24,8 +25,7 @@ def install() -> None:
             return make_current().create_task(coro, **options)
         return create_task(coro, **options)
 
-    for module in (asyncio, asyncio.tasks):
-        vars(module)["create_task"] = create_task_anywhere
+    module.create_task = module.tasks.create_task = create_task_anywhere
     if _on_main_thread():
         make_current()
     else:
@@ -129,10 +129,13 @@ class AwaitingCell:
         for variable, value in self._context.items():  # decimal's and NumPy's settings live here
             variable.set(value)
         if interrupted and (task.cancelled() or isinstance(self._error, asyncio.CancelledError)):
-            raise KeyboardInterrupt().with_traceback(getattr(self._error, "__traceback__", None))
-        if self._error is not None:
+            self._error = KeyboardInterrupt().with_traceback(getattr(self._error, "__traceback__", None))
+        if self._error is None:
+            return self._value
+        try:
             raise self._error
-        return self._value
+        finally:
+            self._error = None  # its traceback leads back here, and would keep the cell's frames alive
 
     async def _guarded(self) -> None:
         try:

@@ -17,7 +17,6 @@ from . import (
     _notices,
     _settings,
     _shell,
-    _sources,
     _streams,
 )
 
@@ -27,6 +26,19 @@ if TYPE_CHECKING:
 
 _MAX_PREVIEW = 1 << 20  # escaped, a preview of this size still fits a frame's head
 
+# What we do to a library, once the user imports it: our module, and its function that takes the library.
+_ADAPTERS = {
+    "IPython.core.display_functions": ("_rich", "adapt_ipython"),
+    "PIL.Image": ("_rich", "adapt_pillow"),
+    "asyncio": ("_loop", "adapt_asyncio"),
+    "inspect": ("_class_sources", "adapt_inspect"),
+    "linecache": ("_sources", "share_with"),
+    "matplotlib.figure": ("_figures", "adapt_figure"),
+    "matplotlib.pyplot": ("_figures", "adapt_pyplot"),
+    "pandas": ("_tables", "adapt_pandas"),
+    "polars": ("_tables", "adapt_polars"),
+}
+
 
 def main(descriptors: list[int]) -> None:
     _channel.connect(descriptors)
@@ -35,9 +47,9 @@ def main(descriptors: list[int]) -> None:
     _namespace.install()
     _streams.install()
     _shell.install()
-    _imports.when_imported("linecache", lambda: _sources.share_with(sys.modules["linecache"]))
     _imports.when_imported("multiprocessing.reduction", lambda: _imports.load("amkernel._parallel").install())
-    _imports.when_imported("asyncio", lambda: _imports.load("amkernel._loop").install())
+    for library, adapter in _ADAPTERS.items():
+        _adapt_when_imported(library, *adapter)
     if sys.platform == "win32":
         _imports.load("amkernel._windows").listen()
     try:
@@ -49,6 +61,13 @@ def main(descriptors: list[int]) -> None:
     from ._shutdown import finish
 
     finish()
+
+
+def _adapt_when_imported(library: str, module: str, function: str) -> None:
+    def adapt() -> None:
+        getattr(_imports.load(f"amkernel.{module}"), function)(sys.modules[library])
+
+    _imports.when_imported(library, adapt)
 
 
 class Kernel:

@@ -66,7 +66,7 @@ class _Writer:
     def pieces(self, value: Any, enclosing: tuple[int, ...]) -> Iterator[str]:
         kind = type(value)
         if kind not in _BRACKETS or not value:
-            yield self._leaf(value)
+            yield self._leaf(value, nested=bool(enclosing))
             return
         opening, closing = _BRACKETS[kind][0], _BRACKETS[kind][1]
         yield opening
@@ -86,10 +86,12 @@ class _Writer:
                 yield ","
         yield closing
 
-    def _leaf(self, value: Any) -> str:
+    def _leaf(self, value: Any, *, nested: bool) -> str:
         kind = type(value)
         if kind is int:
             return self._integer(value)
+        if kind.__module__ != "builtins" and (table := self._table(value, nested)):
+            return table
         try:
             return str.__str__(repr(value[: self._limit] if kind in (str, bytes, bytearray) else value))
         except BaseException as error:
@@ -98,6 +100,16 @@ class _Writer:
             if stack is not None and isinstance(error, KeyboardInterrupt):
                 raise
             return f"<{kind.__name__} object; its repr raised {type(error).__name__}>"
+
+    def _table(self, value: Any, nested: bool) -> str:
+        from ._tables import render
+
+        try:
+            text, cut = render(value, self._limit, nested=nested) or ("", False)
+        except Exception:  # an unforeseen version or subclass still has its own repr
+            return ""
+        self.summarised |= cut
+        return text
 
     def _integer(self, number: int) -> str:
         sign, rest = "-" if number < 0 else "", abs(number)

@@ -84,7 +84,7 @@ def _is_plain_mapping(kind: type) -> bool:
     return _shows_as(kind, dict) or (issubclass(kind, dict) and kind.__module__ == "collections")
 
 
-def _shows_as(kind: type, base: type) -> bool:
+def _shows_as(kind: Any, base: Any) -> bool:
     return issubclass(kind, base) and kind.__repr__ is base.__repr__
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import _imports, _settings, _sources, _stacks
+from . import _hints, _imports, _settings, _sources, _stacks
 from ._reprs import clip, printable
 
 TYPE_CHECKING = False
@@ -25,7 +25,7 @@ def describe(error: BaseException) -> dict[str, Any]:
         entries.append(f"{name}: {message}")
     return {
         "type": name,
-        "message": printable(clip(message, min(_settings.preview_bytes, _MAX_MESSAGE))),
+        "message": printable(clip(message + _hints.hint(error, message), min(_settings.preview_bytes, _MAX_MESSAGE))),
         "traceback": [printable(clip(entry.rstrip("\n"), _MAX_ENTRY)) for entry in _stacks.shorten(entries)],
     }
 
