@@ -133,12 +133,12 @@ func (s *search) programName(name string) string {
 	return name
 }
 
-func (s *search) installAdvice() string {
-	switch s.goos {
+func installCommand(goos string) string {
+	switch goos {
 	case "windows":
-		return "winget install Python.Python.3.13, or from python.org"
+		return "winget install Python.Python.3.13"
 	case "darwin":
-		return "brew install python, or from python.org"
+		return "brew install python"
 	}
-	return "your distribution's python3 package"
+	return "sudo apt-get install python3 python3-venv"
 }

@@ -29,10 +29,17 @@ type Python struct {
 
 // Find picks the interpreter: choice (--python) if given, else the workspace's virtual environment, else the active
 // one, else the first usable Python on PATH or in the usual places. Its error says where it looked and what to do.
-func Find(choice, workspace string) (Python, error) {
+func Find(choice, workspace string) (Python, error) { return newSearch(workspace).find(choice) }
+
+// Installed is the Python on PATH or in the usual places, whatever environment the workspace has.
+func Installed(workspace string) (Python, error) { return newSearch(workspace).outsideEnvironments() }
+
+// InstallCommand installs a Python on this platform (on Linux: on Debian and its relatives).
+func InstallCommand() string { return installCommand(runtime.GOOS) }
+
+func newSearch(workspace string) *search {
 	home, _ := os.UserHomeDir() // without one, the places under it are left out
-	s := search{goos: runtime.GOOS, getenv: os.Getenv, home: home, workspace: workspace, askLauncher: askLauncher}
-	return s.find(choice)
+	return &search{goos: runtime.GOOS, getenv: os.Getenv, home: home, workspace: workspace, askLauncher: askLauncher}
 }
 
 // search is one look for Python. It holds all that it knows of the machine, so every platform's rules run anywhere.
@@ -75,12 +82,16 @@ func (s *search) outsideProject() (Python, error) {
 			s.passOver(variable+"="+dir, err)
 		}
 	}
+	return s.outsideEnvironments()
+}
+
+func (s *search) outsideEnvironments() (Python, error) {
 	if path, reason := s.installed(); path != "" {
 		return Python{path, s.kind(path), reason}, nil
 	}
 	return Python{}, fmt.Errorf("found no Python %s or later. Looked for .venv and venv in %s, at VIRTUAL_ENV and CONDA_PREFIX, "+
-		"on PATH (%s) and in the usual install places%s. Install Python (%s), or name one with --python",
-		oldestSupported, strings.Join(s.projectDirs(), ", "), s.getenv("PATH"), s.passedOverText(), s.installAdvice())
+		"on PATH (%s) and in the usual install places%s. Install Python (for example: %s), or name one with --python",
+		oldestSupported, strings.Join(s.projectDirs(), ", "), s.getenv("PATH"), s.passedOverText(), installCommand(s.goos))
 }
 
 // chosen resolves --python: a program, an environment's folder, or a name on PATH.

@@ -12,6 +12,17 @@ import (
 
 var errNoEnvironment = errors.New("there is no Python environment there")
 
+// A BrokenError says that the project has an environment, and that it cannot run a kernel.
+type BrokenError struct {
+	Prefix string
+	Cause  error
+}
+
+func (e *BrokenError) Error() string {
+	return fmt.Sprintf("cannot use the project's environment %s: %v. Make it again (python3 -m venv --clear, or uv venv), "+
+		"remove it, or name another Python with --python", e.Prefix, e.Cause)
+}
+
 // inProject finds the nearest .venv or venv. A broken one is an error: any other Python would lack the project's packages.
 func (s *search) inProject() (Python, error) {
 	for _, dir := range s.projectDirs() {
@@ -22,7 +33,7 @@ func (s *search) inProject() (Python, error) {
 				return Python{path, ProjectVenv, "the project's environment " + prefix}, nil
 			}
 			if !errors.Is(err, errNoEnvironment) {
-				return Python{}, fmt.Errorf("cannot use the project's environment %s: %w. Make it again (python3 -m venv --clear, or uv venv), remove it, or name another Python with --python", prefix, err)
+				return Python{}, &BrokenError{prefix, err}
 			}
 		}
 	}

@@ -19,6 +19,7 @@ type Client struct {
 
 	syntax      confedit.Syntax
 	serversKey  string
+	strictJSON  bool   // it reads no comments, trailing commas or byte order mark
 	statesType  bool   // its entries say "type": "stdio"
 	expands     string // what begins a variable that it substitutes in an entry; "" if it substitutes none
 	program     string // on PATH where it is installed
@@ -31,14 +32,14 @@ type Client struct {
 func clients() []Client {
 	return []Client{
 		{Name: "claude-desktop", Title: "Claude Desktop", syntax: confedit.JSON{}, serversKey: "mcpServers",
-			program: "claude-desktop", userFile: places.claudeDesktopFile,
+			strictJSON: true, program: "claude-desktop", userFile: places.claudeDesktopFile,
 			nextStep: "Quit Claude Desktop (closing its window is not enough) and open it again."},
 		{Name: "cursor", Title: "Cursor", syntax: confedit.JSON{}, serversKey: "mcpServers", expands: "${",
 			program: "cursor", projectFile: ".cursor/mcp.json",
 			userFile: func(p places) string { return filepath.Join(p.home, ".cursor", "mcp.json") },
 			nextStep: "Restart Cursor, and check that amkernel is switched on in its MCP settings."},
 		{Name: "claude-code", Title: "Claude Code", syntax: confedit.JSON{}, serversKey: "mcpServers", statesType: true, expands: "${",
-			program: "claude", projectFile: ".mcp.json",
+			strictJSON: true, program: "claude", projectFile: ".mcp.json",
 			userFile: func(p places) string {
 				return filepath.Join(cmp.Or(p.getenv("CLAUDE_CONFIG_DIR"), p.home), ".claude.json")
 			},

@@ -14,40 +14,6 @@ import (
 	"amkernel/internal/workspace"
 )
 
-// A Flag is one flag of `amkernel serve`.
-type Flag struct {
-	Name     string // with its dashes
-	Value    string
-	HasValue bool
-	IsPath   bool
-}
-
-// FlagValue returns the last value given to a flag, or "".
-func FlagValue(flags []Flag, name string) string {
-	for _, flag := range slices.Backward(flags) {
-		if flag.Name == name {
-			return flag.Value
-		}
-	}
-	return ""
-}
-
-// Words spells flags out for a command line.
-func Words(flags []Flag) []string {
-	var words []string
-	for _, flag := range flags {
-		switch {
-		case !flag.HasValue:
-			words = append(words, flag.Name)
-		case strings.HasPrefix(flag.Value, "-"):
-			words = append(words, flag.Name+"="+flag.Value)
-		default:
-			words = append(words, flag.Name, flag.Value)
-		}
-	}
-	return words
-}
-
 // Self is this program's absolute path. A link that leads to it is preferred: package managers keep that across upgrades.
 func Self() (string, error) {
 	self, err := os.Executable()

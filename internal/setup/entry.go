@@ -1,7 +1,9 @@
 package setup
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -36,6 +38,30 @@ func (t Target) Entry() (*Entry, error) {
 	}
 	return t.entryIn(document), nil
 }
+
+// TooLax reports whether the file has comments, trailing commas or a byte order mark that its client does not expect.
+func (t Target) TooLax() bool {
+	if !t.strictJSON {
+		return false
+	}
+	file, err := readSettings(t.Path)
+	return err == nil && !json.Valid(file.data)
+}
+
+// InstallCommand is the command line that writes this target's entry with these flags.
+func (t Target) InstallCommand(flags []Flag) string {
+	words := append([]string{"amkernel", "install"}, strings.Fields(t.Label())...)
+	if len(flags) > 0 {
+		words = append(append(words, "--"), Words(flags)...)
+	}
+	if here, _ := os.Getwd(); t.Project != "" && !sameFile(t.Project, here) {
+		return Quote("cd", t.Project) + " && " + Quote(words...)
+	}
+	return Quote(words...)
+}
+
+// Runs reports whether the entry's command is the program at path.
+func (e *Entry) Runs(path string) bool { return sameFile(e.Command, path) }
 
 func (t Target) open() (settingsFile, *confedit.Document, error) {
 	file, err := readSettings(t.Path)

@@ -13,6 +13,13 @@ import (
 	"amkernel/internal/userpath"
 )
 
+// A MissingError says that the chosen directory does not exist.
+type MissingError struct{ Dir string }
+
+func (e MissingError) Error() string {
+	return e.Dir + " does not exist; create it, or name another directory with --cwd"
+}
+
 // Resolve returns the workspace as an absolute path without links: flag (--cwd), else the directory that the client
 // names in its environment, else the current directory, or the home directory if we were started in no project.
 func Resolve(flag string) (string, error) {
@@ -90,7 +97,7 @@ func check(typed string) (string, error) {
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%s does not exist; create it, or name another directory with --cwd", dir)
+		return "", MissingError{dir}
 	case err != nil:
 		return "", err
 	case !info.IsDir():

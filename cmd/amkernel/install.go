@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"amkernel/internal/setup"
+)
+
+func init() {
+	register("install", "Add amkernel to an MCP client's settings, or list the clients found.", &installCommand{})
+	register("uninstall", "Remove amkernel from an MCP client's settings.", &uninstallCommand{})
+}
+
+type clientFlags struct {
+	Client  string `arg:"" optional:"" help:"claude-desktop, cursor, claude-code, vscode, codex or gemini."`
+	Project bool   `help:"Change the settings of the project in the current directory instead of your own."`
+	DryRun  bool   `help:"Show the change without making it."`
+}
+
+type installCommand struct {
+	clientFlags
+	ServeFlags []string `arg:"" optional:"" sep:"none" help:"Flags for 'amkernel serve', after --."`
+}
+
+func (c *installCommand) Help() string {
+	return `Examples:
+
+    amkernel install
+    amkernel install cursor
+    amkernel install claude-code --project
+    amkernel install claude-desktop -- --cwd ~/analysis`
+}
+
+func (c *installCommand) Run(parsed *kong.Context) error {
+	flags, err := setup.ParseServeFlags(parsed.Kong, c.ServeFlags)
+	if err != nil {
+		return err
+	}
+	return setup.Install(os.Stdout, setup.Request(c.clientFlags), flags)
+}
+
+type uninstallCommand struct{ clientFlags }
+
+func (c *uninstallCommand) Run() error {
+	return setup.Uninstall(os.Stdout, setup.Request(c.clientFlags))
+}

@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+const patience = 2 * time.Minute
+
+type cellResult struct {
+	Status, Stdout, Stderr string
+	Result                 json.RawMessage
+	Error                  struct{ Type, Message string }
+	Runtime                struct {
+		PythonVersion string
+		Packages      []struct{ Name, Version string }
+	}
+}
+
+// runCell does what a client does: it starts this program as a server and calls the tool over MCP.
+func runCell(workspace, python string) (cellResult, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return cellResult{}, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	server := exec.CommandContext(ctx, self, "serve", "--cwd="+workspace, "--python="+python, "--format=structured")
+	// These would attach to a kernel that is in use, or serve elsewhere than on the pipe.
+	server.Env = append(os.Environ(), "AMKERNEL_SHARE=", "AMKERNEL_HTTP=")
+	var log bytes.Buffer
+	server.Stderr, server.WaitDelay = &log, time.Second
+	requests, err := server.StdinPipe()
+	if err != nil {
+		return cellResult{}, err
+	}
+	replies, err := server.StdoutPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		return cellResult{}, fmt.Errorf("the server did not start: %w", err)
+	}
+	result, err := converse(requests, replies)
+	_ = requests.Close()
+	if exit := server.Wait(); exit != nil {
+		return result, fmt.Errorf("the server ended with %w: %s", exit, strings.TrimSpace(log.String()))
+	}
+	return result, err
+}
+
+func converse(requests io.Writer, replies io.Reader) (cellResult, error) {
+	type object = map[string]any
+	var reply struct {
+		ID     int
+		Result struct {
+			Content           []struct{ Text string }
+			StructuredContent cellResult
+		}
+	}
+	encoder, decoder := json.NewEncoder(requests), json.NewDecoder(replies)
+	for _, message := range []object{
+		{"id": 1, "method": "initialize", "params": object{
+			"protocolVersion": "2025-11-25", "capabilities": object{}, "clientInfo": object{"name": "amkernel-doctor", "version": "1"}}},
+		{"method": "notifications/initialized"},
+		{"id": 2, "method": "tools/call", "params": object{
+			"name": "python_exec", "arguments": object{"code": "print('é'); 6 * 7", "packages": notablePackages, "wait": patience.Seconds()}}},
+	} {
+		message["jsonrpc"] = "2.0"
+		err := encoder.Encode(message)
+		for id, isCall := message["id"]; err == nil && isCall && reply.ID != id; {
+			err = decoder.Decode(&reply)
+		}
+		if err != nil {
+			return cellResult{}, fmt.Errorf("the server did not answer %s: %w", message["method"], err)
+		}
+	}
+	result := reply.Result.StructuredContent
+	switch {
+	case result.Error.Type != "":
+		return result, fmt.Errorf("%s: %s", result.Error.Type, result.Error.Message)
+	case string(result.Result) != "42" || !strings.Contains(result.Stdout, "é"):
+		return result, fmt.Errorf("the cell gave an unexpected answer: %.500v", reply.Result.Content)
+	}
+	return result, nil
+}
