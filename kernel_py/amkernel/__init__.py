@@ -5,7 +5,7 @@ Each loads its implementation on first use, so that a kernel starts without them
 
 from __future__ import annotations
 
-from ._errors import ArtifactError, DisplayError, MessageError, ReadLimitError
+from ._errors import ArtifactError, DisplayError, MessageError, PolicyError, QuotaError, ReadLimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ __all__ = [
     "ArtifactError",
     "DisplayError",
     "MessageError",
+    "PolicyError",
+    "QuotaError",
     "ReadLimitError",
     "artifact",
     "display",
@@ -85,6 +87,4 @@ def __getattr__(name: str) -> Any:
 
     if name == "memory":
         return load("amkernel._memory").memory
-    if name == "PolicyError":
-        return load("amkernel._policy").PolicyError
     raise AttributeError(f"module 'amkernel' has no attribute {name!r}")

@@ -67,7 +67,7 @@ def _evaluate(cell: _compile.Cell, report: dict[str, Any]) -> None:
     _end_if_forked(None)
     if cell.expression:
         _namespace.set_last_value(value)
-        if type(value).__module__ != "builtins":
+        if not _values.is_builtin(value):
             from ._rich import show_last_value
 
             show_last_value(value)

@@ -27,6 +27,18 @@ class MessageError(ValueError):
     __module__ = "amkernel"
 
 
+class PolicyError(Exception):
+    """The operator's policy does not allow the operation. It is no OSError, which libraries often swallow."""
+
+    __module__ = "amkernel"
+
+
+class QuotaError(ValueError):
+    """The value does not fit into amkernel.memory."""
+
+    __module__ = "amkernel"
+
+
 def named(name: str) -> "type[Exception]":
     """Return the exception class that a reply names: ours, a built-in one, or a new RuntimeError."""
     found = globals().get(name) or getattr(builtins, name, None)

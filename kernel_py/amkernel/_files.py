@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 
 from . import _artifacts, _settings
 from ._errors import ReadLimitError
@@ -42,6 +43,7 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> int:
     target = _resolve(name)
     if os.path.isdir(target) or name.endswith(("/", os.sep)):
         raise IsADirectoryError(f"{name!r} is a directory")
+    sys.audit("amkernel.write", target)  # a policy judges the file asked for, not our draft of it
     folder = os.path.dirname(target)
     if not os.path.isdir(folder):
         os.makedirs(folder, exist_ok=True)

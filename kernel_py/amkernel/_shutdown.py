@@ -27,10 +27,11 @@ def finish() -> None:
     if atexit._ncallbacks():
         atexit._run_exitfuncs()
         _flush_files(gc.get_objects())
+    # Newest first, and not by the cycle collector, which may close a file before the archive that writes to it.
+    while _namespace.variables:
+        _namespace.variables.popitem()
     _streams.flush()
     if not threads_ended:
-        _namespace.variables.clear()  # closes archives and the like, which flushing leaves unfinished
-        _streams.flush()
         _exit(0)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from . import _hints, _imports, _settings, _sources, _stacks
 from ._reprs import clip, printable
+from ._values import type_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ _MAX_ENTRY = 4000
 
 def describe(error: BaseException) -> dict[str, Any]:
     """Return the `error` of a `done` frame."""
-    name, message = type(error).__name__[:200], _message(error)
+    name, message = type_name(error), _message(error)
     try:
         with _imports.StandardLibraryFirst():
             entries = _format(error)
@@ -42,7 +43,7 @@ def _message(error: BaseException) -> str:
     try:
         return str.__str__(str(error))
     except BaseException:
-        return f"<the str() of this {type(error).__name__} raised>"
+        return f"<the str() of this {type_name(error)} raised>"
 
 
 def _format(error: BaseException) -> list[str]:

@@ -17,9 +17,18 @@ def describe(value: object) -> dict[str, Any]:
         pass
     from ._reprs import bounded_repr
 
-    text, truncated = bounded_repr(value, _settings.preview_bytes)
+    try:
+        text, truncated = bounded_repr(value, _settings.preview_bytes)
+    except Exception:  # even its class resists being looked at
+        text, truncated = f"<{type_name(value)} object>", False
     return {"typeName": type_name(value), "repr": text, "truncated": truncated}
 
 
 def type_name(value: object) -> str:
-    return type(value).__name__[:200]
+    """Return the name of the value's class, without consulting its metaclass."""
+    name: str = vars(type)["__name__"].__get__(type(value))
+    return name[:200]
+
+
+def is_builtin(value: object) -> bool:
+    return type(type(value)) is type and getattr(type(value), "__module__", None) == "builtins"
