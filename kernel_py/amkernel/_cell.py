@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from os import _exit
 
-from . import _channel, _compile, _frames, _imports, _interrupts, _namespace, _streams, _values
+from . import _channel, _compile, _frames, _imports, _interrupts, _namespace, _notices, _streams, _values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,10 +32,9 @@ def run(text: str, execution: int) -> dict[str, Any]:
             # A plain store: a call here would give a signal handler one more chance to raise.
             _interrupts.running = False
     except BaseException as error:
+        _interrupts.running = False  # the interrupt may have landed just before the store above
         _end_if_forked(error)
-        from ._tracebacks import describe
-
-        report = {"error": describe(error)}
+        report = {"error": _values.describe_error(error)}
     if _interrupts.stack is not None:
         report["interrupted"] = _interrupts.stack
     _interrupts.reclaim()
@@ -68,10 +67,17 @@ def _evaluate(cell: _compile.Cell, report: dict[str, Any]) -> None:
     if cell.expression:
         _namespace.set_last_value(value)
         if not _values.is_builtin(value):
-            from ._rich import show_last_value
-
-            show_last_value(value)
+            _show_if_rich(value)
         report["value"] = _values.describe(value)
+
+
+def _show_if_rich(value: object) -> None:
+    try:
+        from ._rich import show
+
+        show(value, asked=False)
+    except Exception as error:
+        _notices.add(f"The last value could not be displayed: {type(error).__name__}: {error}")
 
 
 async def _evaluate_awaiting(cell: _compile.Cell) -> object:
@@ -96,9 +102,7 @@ def _end_if_forked(error: BaseException | None) -> None:
             else:
                 print(error.code, file=sys.stderr)
         elif error is not None:
-            from ._tracebacks import describe
-
-            print(*describe(error)["traceback"], sep="\n", file=sys.stderr)
+            print(*_values.describe_error(error)["traceback"], sep="\n", file=sys.stderr)
         _streams.flush()
     finally:
         _exit(status)

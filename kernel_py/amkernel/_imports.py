@@ -111,9 +111,7 @@ class _SecondLook:
             load("amkernel._installs").refresh()
         except OSError:
             return None
-        return _ask(
-            [each for each in sys.meta_path if not isinstance(each, (_Watcher, _SecondLook))], name, path, target
-        )
+        return _ask([finder for finder in sys.meta_path if finder is not self], name, path, target)
 
 
 def _ask(finders: list[Any], *arguments: object) -> ModuleSpec | None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from math import log10
 
+from ._values import clip, printable
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -42,20 +44,6 @@ def bounded_repr(value: object, limit: int) -> tuple[str, bool]:
         ending = f" ... (length {len(sized):,})"
         return (text[: max(limit - len(ending), 0)] + ending)[:limit], True
     return clip(text, limit), True
-
-
-def printable(text: str) -> str:
-    """Spell out lone surrogates, which UTF-8 cannot carry."""
-    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
-
-
-def clip(text: str, limit: int) -> str:
-    """Keep the head and the tail."""
-    if len(text) <= limit:
-        return text
-    marker = f" ... ({len(text):,} characters in all) ... "
-    half = (limit - len(marker)) // 2
-    return text[:half] + marker + text[-half:] if half > 0 else text[:limit]
 
 
 class _Writer:

@@ -52,13 +52,6 @@ def show(value: Any, *, asked: bool) -> bool:
     return _show_best(value, forms, _PICTURES) or (_has_empty_repr(value, forms) and _show_best(value, forms, _TEXTS))
 
 
-def show_last_value(value: object) -> None:
-    try:
-        show(value, asked=False)
-    except Exception as error:
-        _notices.add(f"The last value could not be displayed: {type(error).__name__}: {error}")
-
-
 def _name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__name__}"
 

@@ -9,6 +9,7 @@ from time import monotonic, sleep
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal as _signal
+    from typing import Any
 else:
     import _signal
 
@@ -30,7 +31,8 @@ def system(command: str | bytes | os.PathLike[str] | os.PathLike[bytes]) -> int:
     if sys.platform == "win32":
         return os.system(command)
     else:
-        pid = os.posix_spawn("/bin/sh", ["sh", "-c", os.fsdecode(command)], os.environ, setsigdef=[_signal.SIGPIPE])
+        environment: Any = None if sys.version_info >= (3, 13) else os.environ  # None also has what putenv set
+        pid = os.posix_spawn("/bin/sh", ["sh", "-c", os.fsdecode(command)], environment, setsigdef=[_signal.SIGPIPE])
         try:
             return os.waitpid(pid, 0)[1]
         except ChildProcessError:  # SIGCHLD is ignored, so there is no status

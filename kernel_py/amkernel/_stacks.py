@@ -9,6 +9,9 @@ from . import _imports, _sources
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 _MAX_ENTRIES = 120
 _MAX_LINE = 500
@@ -39,10 +42,13 @@ def describe(places: list[tuple[CodeType, int]]) -> list[str]:
     return [place if isinstance(place, str) else _entry(*place) for place in shown]
 
 
-if TYPE_CHECKING:
-    from typing import TypeVar
-
-    T = TypeVar("T")
+def of_exception(error: BaseException) -> list[str]:
+    places = []
+    traceback = error.__traceback__
+    while traceback is not None:
+        places.append((traceback.tb_frame.f_code, traceback.tb_lineno))
+        traceback = traceback.tb_next
+    return describe(places)
 
 
 def shorten(entries: list[T]) -> list[T | str]:

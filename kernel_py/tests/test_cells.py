@@ -44,6 +44,12 @@ class Running(KernelTest):
         self.assertEqual(self.cell("{'a': 1}").json, {"a": 1})
         self.assertIn("1 / 0", self.failure("1 / 0", "ZeroDivisionError").traceback)
 
+    def test_a_cell_that_uses_up_the_file_descriptors(self):
+        self.cell("import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)); files = []")
+        self.assertIn("while True", self.failure("while True: files.append(open('a', 'w'))", "OSError").traceback)
+        self.assertEqual(self.cell("files[0]")["value"]["typeName"], "TextIOWrapper")
+        self.assertEqual(self.cell("del files, _; {1}").repr, "{1}")
+
     def test_working_directory_is_the_last_known_one(self):
         inner = str(self.workspace / "inner")
         self.assertEqual(self.cell("import os; os.mkdir('inner'); os.chdir('inner')")["workingDirectory"], inner)
