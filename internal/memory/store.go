@@ -86,7 +86,8 @@ func (s *Store) view(agent string, read func(values *bolt.Bucket) error) error {
 }
 
 func (s *Store) update(agent string, change func(values *bolt.Bucket, used *usage) error) error {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+	// Reading first finds damage while it is harmless: on Windows, opening for writing resizes the file.
+	if err := errors.Join(s.view(agent, func(*bolt.Bucket) error { return nil }), os.MkdirAll(s.dir, 0o700)); err != nil {
 		return err
 	}
 	return s.open(agent, false, func(db *bolt.DB) error {
