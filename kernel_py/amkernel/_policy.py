@@ -1,0 +1,147 @@
+"""Holds Python's own operations to the operator's rules. It guards against accidents; only the sandbox confines."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+from _thread import _local
+
+from . import _callers, _channel, _events, _imports
+from ._errors import PolicyError
+from ._rules import Rule, Rules, Target, host_target, import_targets
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
+
+_MAX_SHOWN = 4000
+_MAX_HOST_NAMES = 4096
+_ORDER = ("deny", "ask", "allow")  # nobody is asked about an operation that another rule denies
+
+
+def install(config: dict[str, Any], _workspace: str) -> None:
+    """Start enforcing. Only the events that some rule is about are looked at."""
+    os.environ["AMKERNEL_UNDER_POLICY"] = "1"  # `amkernel approve` refuses to run under it
+    guard = _Guard(Rules(config), config["reportAll"])
+    operations = guard.rules.by_operation.keys()
+    watched = {event: translate for event, (kinds, translate) in _events.EVENTS.items() if operations & kinds.split()}
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in watched:
+            guard.on_event(event, arguments, watched[event])
+
+    if "import" in operations:
+        _watch_imports(guard)
+    if "connect" in operations:
+        _watch_lookups(guard)
+    if watched:
+        sys.addaudithook(hook)
+
+
+class _Guard:
+    def __init__(self, rules: Rules, report_all: bool) -> None:
+        self.rules = rules
+        self._report_all = report_all
+        self._thread = _local()
+
+    def on_event(self, event: str, arguments: tuple[Any, ...], translate: Callable[..., list[Target]]) -> None:
+        if getattr(self._thread, "translating", False):
+            return
+        caller = sys._getframe(1).f_back
+        if _callers.is_exempt(event, arguments, caller):
+            return
+        try:
+            self._thread.translating = True  # which lists folders itself
+            targets = translate(*arguments)
+        finally:
+            self._thread.translating = False
+        self.enforce(targets, caller)
+
+    def enforce(self, targets: list[Target], caller: FrameType | None = None) -> None:
+        """Return if one operation on these targets may go ahead. Each rule that it meets decides once."""
+        met: dict[Rule, list[Target]] = {}
+        for target in targets:
+            rule = self.rules.first_match(target)
+            if rule and (rule.action != "allow" or self._report_all) and not _callers.reads_library(target):
+                met.setdefault(rule, []).append(target)
+        if not met:
+            return
+        settled = _callers.settled(caller)
+        for rule in sorted(met, key=lambda rule: _ORDER.index(rule.action)):
+            first = met[rule][0]
+            if not settled.covers(rule.name, first):
+                self._decide(rule, first, len(met[rule]) - 1)
+                settled.add(rule.name, first)
+
+    def _decide(self, rule: Rule, target: Target, more: int) -> None:
+        shown = target.shown
+        if len(shown) > _MAX_SHOWN:
+            shown = f"{shown[:_MAX_SHOWN]} [and {len(shown) - _MAX_SHOWN} more characters]"
+        if more and target.operation != "spawn":  # a shell's line shows its commands already
+            shown += f" [and {more} more]"
+        allowed, reason = rule.action == "allow", ""
+        if rule.action == "ask" or self._report_all:
+            try:
+                answer, _ = _channel.request("policy.decide", rule=rule.name, operation=target.operation, target=shown)
+                allowed, reason = answer["allowed"], answer["reason"]
+            except RuntimeError:  # a worker process, or a finalizer that interrupted another request
+                reason = "it needs approval, which cannot be asked for from here" if rule.action == "ask" else ""
+        if not allowed:
+            raise PolicyError(f"rule {rule.name!r} denies {target.operation} {shown}" + (reason and f": {reason}"))
+
+
+def _watch_imports(guard: _Guard) -> None:
+    """Python's own `import` event is no use here: it skips loaded modules and `importlib.import_module`."""
+    importlib = _imports.load("importlib")
+    plain_import, plain_import_module = builtins.__import__, importlib.import_module
+
+    def by_user() -> bool:
+        caller = sys._getframe(1).f_back
+        return caller is not None and not _callers.is_library(caller)
+
+    def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        from_native_code = fromlist == [] and globals is not None  # as PyImport_Import calls it
+        if level == 0 and not from_native_code and by_user():
+            guard.enforce(import_targets(name, fromlist))
+        return plain_import(name, globals, locals, fromlist, level)
+
+    def import_module(name: str, package: str | None = None) -> Any:
+        if by_user():
+            guard.enforce(import_targets(f"{package}{name}" if name.startswith(".") else name))
+        return plain_import_module(name, package)
+
+    builtins.__import__ = _stand_in(__import__, plain_import)
+    importlib.import_module = _stand_in(import_module, plain_import_module)
+
+
+def _watch_lookups(guard: _Guard) -> None:
+    """Rules name hosts, but `connect` is given an address, and no audit event carries a lookup's result."""
+    sockets = _imports.load("_socket")
+    plain_lookup = sockets.getaddrinfo
+
+    def getaddrinfo(host: Any, port: Any, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0) -> Any:
+        if not isinstance(host, (str, bytes)) or flags & sockets.AI_PASSIVE:
+            return plain_lookup(host, port, family, type, proto, flags)
+        name = os.fsdecode(host)
+        if str(port).isdigit() and int(port):  # a denied name is not even looked up
+            target = host_target(name, port)
+            rule = guard.rules.first_match(target)
+            if rule and rule.action == "deny":
+                guard.enforce([target])
+        found = plain_lookup(host, port, family, type, proto, flags)
+        if len(_events.host_names) > _MAX_HOST_NAMES:
+            _events.host_names.clear()
+        _events.host_names.update((entry[4][0], name) for entry in found)
+        return found
+
+    sockets.getaddrinfo = _stand_in(getaddrinfo, plain_lookup)
+
+
+def _stand_in(replacement: Any, original: Any) -> Any:
+    """Give a function the name of the one that it replaces, so that it pickles as that one."""
+    for attribute in ("__module__", "__qualname__", "__doc__"):
+        setattr(replacement, attribute, getattr(original, attribute))
+    return replacement
