@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
@@ -44,6 +45,8 @@ func (p *proxy) readClient(in io.Reader) error {
 				p.toClient.push(fault.Line())
 			} else {
 				p.update(func() { p.fromClient(m, line) })
+				// The next read blocks this thread, so the outbox would have to wait for another to wake.
+				runtime.Gosched()
 			}
 		}
 		// The child is held back before this limit, so only the proxy's own answers can reach it.
