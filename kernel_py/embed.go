@@ -1,0 +1,83 @@
+// Package kernelpy embeds the Python side and unpacks it where an interpreter can import it.
+package kernelpy
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+//go:embed boot.py amkernel/*.py
+var sources embed.FS
+
+// Boot is the script to run, relative to the unpacked directory.
+const Boot = "boot.py"
+
+// fingerprint names the directory, so that releases never share one.
+var fingerprint = sync.OnceValue(func() string {
+	hash := sha256.New()
+	_ = eachSource(func(name string, content []byte) error {
+		fmt.Fprintf(hash, "%s %d\n", name, len(content))
+		hash.Write(content)
+		return nil
+	})
+	return "kernel-" + hex.EncodeToString(hash.Sum(nil)[:8])
+})
+
+// Unpack returns a directory that holds the Python side. It prefers the user's cache, where compiled bytecode
+// outlasts the server, and turns to fallback if that cannot be written.
+func Unpack(fallback func() (string, error)) (string, error) {
+	if cache, err := os.UserCacheDir(); err == nil {
+		if dir, err := unpackInto(filepath.Join(cache, "amkernel")); err == nil {
+			return dir, nil
+		}
+	}
+	parent, err := fallback()
+	if err != nil {
+		return "", err
+	}
+	return unpackInto(parent)
+}
+
+// unpackInto writes each file that is missing or damaged. Files appear by rename, as other servers may be doing the same.
+func unpackInto(parent string) (string, error) {
+	dir := filepath.Join(parent, fingerprint())
+	return dir, eachSource(func(name string, content []byte) error {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && info.Size() == int64(len(content)) {
+			return nil
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		draft, err := os.CreateTemp(dir, ".draft-")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(draft.Name())
+		_, err = draft.Write(content)
+		if err := errors.Join(err, draft.Close()); err != nil {
+			return err
+		}
+		return os.Rename(draft.Name(), path)
+	})
+}
+
+func eachSource(visit func(name string, content []byte) error) error {
+	return fs.WalkDir(sources, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := sources.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return visit(name, content)
+	})
+}
