@@ -14,6 +14,9 @@ const (
 	// InlineBytes bounds a reply's images. In base64, beside two fully escaped copies of a default preview, it stays under 1,000,000 bytes.
 	InlineBytes = 490_000
 
+	// IndexName is the name of the artifact that lists what a result has no room for.
+	IndexName = "result-index.json"
+
 	// earlierOverhead is what the fixed fields of one earlier result take from the preview.
 	earlierOverhead = 1200
 )
@@ -167,8 +170,7 @@ func (f *fitter) fitValue(budget int) {
 		return
 	}
 	text, cut := capture.Clip(value.Repr+string(value.JSON), budget)
-	f.to.Repr = &Repr{Kind: "repr", TypeName: value.TypeName, Value: text, Truncated: cut || value.Truncated}
-	f.to.Result = encode(f.to.Repr)
+	f.to.Result = encode(Repr{Kind: "repr", TypeName: value.TypeName, Value: text, Truncated: cut || value.Truncated})
 }
 
 // fitRestored lists losses first: they are what the caller has to act on.
@@ -212,7 +214,7 @@ func (f *fitter) storeIndex() {
 	if n := len(f.index.Displays); n > 0 {
 		what += fmt.Sprintf(", %d displays included,", n)
 	}
-	ref, err := f.from.Batch.Put("index.json", "application/json", bytes.NewReader(encode(f.index)))
+	ref, err := f.from.Batch.Put(IndexName, "application/json", bytes.NewReader(encode(f.index)))
 	if err != nil {
 		f.notice("%s could not be stored: %v.", what, err)
 		return

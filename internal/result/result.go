@@ -40,7 +40,6 @@ type Result struct {
 	Restored       *Restored       `json:"restored,omitempty"`
 	Messages       []Message       `json:"messages,omitempty"`
 
-	Repr  *Repr         `json:"-"` // what Result encodes, when it is not the value itself
 	Index *artifact.Ref `json:"-"` // holds what did not fit; a notice names it
 }
 

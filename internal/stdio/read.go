@@ -100,7 +100,7 @@ func (c *Conn) acceptRequest(m rpcline.Message, b *batch) {
 	message := &jsonrpc.Request{ID: id, Method: m.Method, Params: m.Params}
 	if m.Method == "tools/call" || m.Method == "resources/read" {
 		r.extra = &mcp.RequestExtra{}
-		r.ticket = &Ticket{Arrived: time.Now(), previous: c.lastTurn[m.Method], released: make(chan struct{})}
+		r.ticket = &Ticket{arrived: time.Now(), previous: c.lastTurn[m.Method], released: make(chan struct{})}
 		r.ticket.ctx, r.ticket.cancel = context.WithCancelCause(c.ctx)
 		c.lastTurn[m.Method], c.tickets[r.extra], message.Extra = r.ticket.released, r.ticket, r.extra
 	}

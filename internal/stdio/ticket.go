@@ -9,7 +9,7 @@ import (
 // A Ticket goes with one request from the moment it is read. The SDK runs handlers concurrently; tickets give them
 // back their arrival order, and tell them whether their reply was written.
 type Ticket struct {
-	Arrived time.Time
+	arrived time.Time
 
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
@@ -22,6 +22,9 @@ type Ticket struct {
 
 // Context ends when the client cancels the request, or with Options.Gone as its cause when the connection is lost.
 func (t *Ticket) Context() context.Context { return t.ctx }
+
+// Arrived is when the request was read.
+func (t *Ticket) Arrived() time.Time { return t.arrived }
 
 // AwaitTurn returns once every earlier request of this method has been released or answered.
 func (t *Ticket) AwaitTurn() {

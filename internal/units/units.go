@@ -27,6 +27,8 @@ func (s *Seconds) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func (s Seconds) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
 func (s Seconds) Duration() time.Duration { return time.Duration(s) }
 func (s Seconds) String() string          { return s.Duration().String() }
 
@@ -44,6 +46,8 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 	*b = Bytes(size)
 	return nil
 }
+
+func (b Bytes) MarshalText() ([]byte, error) { return strconv.AppendInt(nil, int64(b), 10), nil }
 
 // multiplier is NaN for an unknown unit. A bare K, M or G is binary, as in the tools that accept those.
 func multiplier(unit string) float64 {

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"amkernel/internal/server"
+	"amkernel/internal/shell"
+	"amkernel/internal/textfile"
+	"amkernel/internal/units"
+)
+
+func init() { register("exec", "Run cells from the command line.", &execCommand{}) }
+
+type execCommand struct {
+	Cells   []string      `arg:"" optional:"" sep:"none" name:"cell" help:"Cells to run in order. With none, and no file, standard input is one cell."`
+	File    []string      `short:"f" sep:"none" placeholder:"FILE" help:"Run a file as one cell, before any others; - is standard input."`
+	JSON    bool          `name:"json" help:"Print each result object on a line."`
+	Out     string        `placeholder:"DIR" help:"Save images and artifacts here."`
+	Timeout units.Seconds `default:"3600" help:"How long each cell may run."`
+	Kernel  string        `default:"default" help:"Which kernel of a shared host to use."`
+	Reset   bool          `help:"Start a shared kernel afresh first."`
+	Restore bool          `help:"Bring back a shared kernel's checkpoint first."`
+	kernelFlags
+	shareFlags
+}
+
+func (c *execCommand) Help() string {
+	return `Examples:
+
+    amkernel exec 'import math' 'math.tau'
+    amkernel exec -f plot.py --out figures
+    echo '2 ** 10' | amkernel exec --json`
+}
+
+func (c *execCommand) Run(common *commonFlags) error {
+	cells, err := c.cells()
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilSignalled()
+	defer stop()
+	requests, toServer := io.Pipe()
+	fromServer, replies := io.Pipe()
+	served := make(chan error, 1)
+	go func() {
+		served <- serveStream(ctx, requests, replies, &c.kernelFlags, callerFlags{Format: server.Structured, shareFlags: c.shareFlags}, common)
+		_, _ = requests.Close(), replies.Close()
+	}()
+	err = shell.Run(fromServer, toServer, shell.Options{
+		Cells: cells, Kernel: c.Kernel, Timeout: c.Timeout.Duration(), Reset: c.Reset, Restore: c.Restore,
+		JSON: c.JSON, OutDir: c.Out, Stdout: os.Stdout, Stderr: os.Stderr,
+	})
+	_ = toServer.Close()
+	if serveErr := <-served; serveErr != nil {
+		return serveErr
+	}
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
+}
+
+func (c *execCommand) cells() (cells []string, err error) {
+	files := c.File
+	if len(files)+len(c.Cells) == 0 {
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			return nil, errors.New("give a cell, -f FILE or standard input, as in: amkernel exec '1 + 1'")
+		}
+		files = []string{"-"}
+	}
+	for _, name := range files {
+		var text []byte
+		if name == "-" {
+			name = "standard input"
+			text, err = textfile.ReadFrom(os.Stdin, name)
+		} else {
+			text, err = textfile.Read(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !utf8.Valid(text) {
+			return nil, fmt.Errorf("%s is not UTF-8; save it in that encoding", name)
+		}
+		cells = append(cells, string(text))
+	}
+	return append(cells, c.Cells...), nil
+}

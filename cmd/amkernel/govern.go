@@ -1,0 +1,5 @@
+package main
+
+type governFlags struct{}
+
+func (governFlags) applyGovernance(*engine) error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type sandboxFlags struct{}
+
+func (sandboxFlags) applySandbox(*engine) error { return nil }

@@ -1,0 +1,44 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"amkernel/internal/artifact"
+)
+
+func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceRequest) (mcp.Result, error) {
+	// One read at a time, until it is written, keeps memory flat when a client asks for all parts at once.
+	s.tickets(ctx, request).AwaitTurn()
+	uri := request.Params.URI
+	content, err := s.Store.Read(uri)
+	if err != nil {
+		failure := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("reading %.200q: %v", uri, err)}
+		if errors.Is(err, artifact.ErrNotFound) {
+			failure.Code = jsonrpc.CodeInvalidParams
+		}
+		return nil, failure
+	}
+	item := &mcp.ResourceContents{URI: uri, MIMEType: content.MimeType, Blob: content.Data}
+	answer := &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{item}}
+	switch {
+	case content.IsText && len(content.Data) == 0:
+		return emptyText{answer}, nil
+	case content.IsText:
+		item.Text, item.Blob = string(content.Data), nil
+	}
+	return answer, nil
+}
+
+// emptyText exists because the SDK leaves out an empty `text`, and clients reject contents that have no `text` or `blob`.
+type emptyText struct{ *mcp.ReadResourceResult }
+
+func (e emptyText) MarshalJSON() ([]byte, error) {
+	encoded, err := e.ReadResourceResult.MarshalJSON()
+	return bytes.Replace(encoded, []byte(`"blob":""`), []byte(`"text":""`), 1), err
+}
