@@ -1,11 +1,8 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"amkernel/internal/proxy"
 	"amkernel/internal/stdio"
@@ -38,10 +35,8 @@ func (c *proxyCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilSignalled()
 	defer stop()
-	// A closed standard error is no reason to end. Ignore would be inherited by the server.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return proxy.Run(ctx, proxy.Config{
 		Name: c.Name, Command: c.Command, Profile: c.Profile,
 		Idle: c.IdleSeconds.Duration(), StartupTimeout: c.StartupTimeout.Duration(),

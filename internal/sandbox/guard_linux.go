@@ -73,7 +73,7 @@ func checkIntact(guards []guard) error {
 	for _, g := range guards {
 		var stat unix.Stat_t
 		if unix.Lstat(g.Path, &stat) != nil || stat.Ino != g.Inode {
-			return fmt.Errorf("%s was replaced or removed from outside, so this kernel's sandbox no longer protects it", g.Path)
+			return fmt.Errorf("%s was replaced or removed from outside, so this kernel's sandbox no longer protects it. Call with `restore: true` or `reset: true` to get a new one", g.Path)
 		}
 	}
 	return nil

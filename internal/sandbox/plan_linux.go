@@ -48,9 +48,9 @@ func (s *Sandbox) grantedView() *view {
 			v.freed[named] = true
 			continue
 		}
-		if real := v.resolve(path); exists(real) {
-			v.freed[real] = true
-			v.pin(real, mount{access: writable, sockets: true})
+		if actual := v.resolve(path); exists(actual) {
+			v.freed[actual] = true
+			v.pin(actual, mount{access: writable, sockets: true})
 		}
 	}
 	v.show(s.site.Workspace)
@@ -76,6 +76,7 @@ func (s *Sandbox) kernelView(launch Launch) (v *view, scratch string, err error)
 		v.show(path)
 		v.protect(path)
 	}
+	v.protect(filepath.Dir(launch.Package)) // other versions of the Python side
 	s.protectOutsideTools(v, workspace)
 	temp, err := s.site.TempDir()
 	if err == nil {
@@ -102,7 +103,7 @@ func (s *Sandbox) hideSecrets(v *view, temp string) error {
 		v.hide(dir)
 	}
 	for _, file := range s.site.PrivateFiles {
-		if real := physical(file); v.visible(real) && !exists(real) {
+		if actual := physical(file); v.visible(actual) && !exists(actual) {
 			return fmt.Errorf("%s is missing, so it cannot be kept from the kernel", file)
 		}
 		v.hide(file)
@@ -152,12 +153,12 @@ func (v *view) hideSockets() {
 		if !found {
 			continue
 		}
-		real := physical("/" + path)
-		if _, m := v.above(real); !v.visible(real) || m.sockets {
+		actual := physical("/" + path)
+		if _, m := v.above(actual); !v.visible(actual) || m.sockets {
 			continue
 		}
-		if info, err := os.Lstat(real); err == nil && info.Mode().Type() == fs.ModeSocket {
-			v.mounts[real] = mount{access: hidden, isFile: true}
+		if info, err := os.Lstat(actual); err == nil && info.Mode().Type() == fs.ModeSocket {
+			v.mounts[actual] = mount{access: hidden, isFile: true}
 		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 // found by their layout. A directory counts only if it holds a Python: a
 // workspace's pyvenv.cfg or link must not open any directory that it names.
 func (s *Sandbox) interpreterPaths(python string) (paths []string) {
-	real, links := follow(python)
-	programs := []string{python, real}
+	actual, links := follow(python)
+	programs := []string{python, actual}
 	for _, l := range links {
 		programs = append(programs, l.path) // one environment may be built on another
 	}
@@ -30,7 +30,7 @@ func (s *Sandbox) interpreterPaths(python string) (paths []string) {
 	if base := s.userBase(python); base != "" {
 		paths = append(paths, libraries(base, "site-packages")...)
 	}
-	if info, err := os.Stat(real); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+	if info, err := os.Stat(actual); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 		paths = append(paths, python)
 	}
 	return paths
@@ -38,8 +38,8 @@ func (s *Sandbox) interpreterPaths(python string) (paths []string) {
 
 // partsOf leaves out the rest of a prefix that is also the workspace or a home for other things.
 func (s *Sandbox) partsOf(prefix string) (parts []string) {
-	real := physical(prefix)
-	if !within(physical(s.site.Workspace), real) && !within(s.home, real) && real != filepath.Join(s.home, ".local") {
+	actual := physical(prefix)
+	if !within(physical(s.site.Workspace), actual) && !within(s.home, actual) && actual != filepath.Join(s.home, ".local") {
 		return []string{prefix}
 	}
 	for _, name := range []string{"bin", "lib", "lib64", "pyvenv.cfg"} {

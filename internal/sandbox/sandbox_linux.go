@@ -62,10 +62,10 @@ func (s *Sandbox) prepare() (err error) {
 func (s *Sandbox) checkGrants() error {
 	workspace := physical(s.site.Workspace)
 	if s.home != "" && within(s.home, workspace) {
-		return fmt.Errorf("the workspace %s contains the home directory; choose a project's folder with --workspace", workspace)
+		return fmt.Errorf("the workspace %s contains the home directory; choose a project's folder with --cwd", workspace)
 	}
 	if within(physical(s.site.DataDir), workspace) {
-		return fmt.Errorf("the workspace %s contains the data directory %s; move one with --workspace or --data-dir", workspace, s.site.DataDir)
+		return fmt.Errorf("the workspace %s contains the data directory %s; move one with --cwd or --data-dir", workspace, s.site.DataDir)
 	}
 	for _, granted := range slices.Concat([]string{workspace}, s.AllowRead, s.AllowWrite) {
 		for _, private := range slices.Concat([]string{"/proc"}, s.site.PrivateDirs, s.site.PrivateFiles) {
@@ -84,9 +84,9 @@ func findBubblewrap(v *view) string {
 		if err != nil || !filepath.IsAbs(path) {
 			continue
 		}
-		real, links := follow(path)
-		if !v.writable(real) && !slices.ContainsFunc(links, func(l link) bool { return v.writable(l.path) }) {
-			return real
+		actual, links := follow(path)
+		if !v.writable(actual) && !slices.ContainsFunc(links, func(l link) bool { return v.writable(l.path) }) {
+			return actual
 		}
 	}
 	return ""
@@ -139,10 +139,11 @@ func (s *Sandbox) Confine(spec *proctree.Spec, launch Launch) (intact func() err
 }
 
 // Close removes the placeholders from the workspace. No kernel may be running any more.
-func (s *Sandbox) Close() {
+func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.placeholders.release()
+	return nil
 }
 
 // environment returns the kernel's variables. Those for the dynamic loader come

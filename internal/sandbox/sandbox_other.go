@@ -19,4 +19,4 @@ func (*Sandbox) Confine(*proctree.Spec, Launch) (intact func() error, err error)
 	return nil, errUnsupported
 }
 
-func (*Sandbox) Close() {}
+func (*Sandbox) Close() error { return nil }

@@ -40,29 +40,29 @@ type view struct {
 type link struct{ path, target string }
 
 // follow resolves the links in an absolute path, as far as it exists, and returns them too.
-func follow(path string) (real string, links []link) {
+func follow(path string) (actual string, links []link) {
 	const maxLinks = 40 // as in the kernel, which will then fail to open it
-	real = "/"
+	actual = "/"
 	for rest := path; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(real, name)
+		next := filepath.Join(actual, name)
 		target, err := os.Readlink(next)
 		if err != nil || len(links) == maxLinks {
-			real = next
+			actual = next
 			continue
 		}
 		links = append(links, link{next, target})
 		if rest = target + "/" + rest; filepath.IsAbs(target) {
-			real = "/"
+			actual = "/"
 		}
 	}
-	return real, links
+	return actual, links
 }
 
 func physical(path string) string {
-	real, _ := follow(path)
-	return real
+	actual, _ := follow(path)
+	return actual
 }
 
 func exists(path string) bool {
@@ -91,9 +91,9 @@ func (v *view) visible(path string) bool {
 }
 
 func (v *view) resolve(path string) string {
-	real, links := follow(path)
+	actual, links := follow(path)
 	v.links = append(v.links, links...)
-	return real
+	return actual
 }
 
 // show makes path readable, if it exists and is not yet.
@@ -101,26 +101,26 @@ func (v *view) show(path string) {
 	if _, err := os.Stat(path); err != nil {
 		return
 	}
-	if real := v.resolve(path); !v.visible(real) {
-		v.mounts[real] = mount{access: readable}
+	if actual := v.resolve(path); !v.visible(actual) {
+		v.mounts[actual] = mount{access: readable}
 	}
 }
 
 // protect keeps the kernel from changing path, and shows nothing new.
 func (v *view) protect(path string) {
-	real, links := follow(path)
+	actual, links := follow(path)
 	v.links = append(v.links, slices.DeleteFunc(links, func(l link) bool { return !v.visible(l.path) })...)
-	if v.writable(real) && exists(real) && !v.freed[real] {
-		v.pin(real, mount{access: readable, guards: true})
+	if v.writable(actual) && exists(actual) && !v.freed[actual] {
+		v.pin(actual, mount{access: readable, guards: true})
 	}
 }
 
 // hide covers path, if the kernel would see it.
 func (v *view) hide(path string) {
-	real, links := follow(path)
+	actual, links := follow(path)
 	v.links = append(v.links, slices.DeleteFunc(links, func(l link) bool { return !v.visible(l.path) })...)
-	if info, err := os.Stat(real); err == nil && v.visible(real) {
-		v.pin(real, mount{access: hidden, isFile: !info.IsDir(), guards: true})
+	if info, err := os.Stat(actual); err == nil && v.visible(actual) {
+		v.pin(actual, mount{access: hidden, isFile: !info.IsDir(), guards: true})
 	}
 }
 

@@ -95,11 +95,6 @@ func (s *site) received() string {
 	return strings.Join(methods, " ")
 }
 
-func (s *site) awaitJournal(part string) {
-	s.T.Helper()
-	harness.Eventually(s.T, "the child has read "+part, func() bool { return strings.Contains(s.journal(), part) })
-}
-
 type outcome struct {
 	Pid, Calls int
 	Family     []int
