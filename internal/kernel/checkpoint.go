@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,23 @@ func (c *checkpoint) discard() {
 		_ = c.frozen.Kill()
 	}
 	_ = os.Remove(c.path)
+}
+
+// usable is false for a copy that was killed before it wrote its file, and for a file that was removed.
+func (c *checkpoint) usable() bool {
+	if c.frozen != nil {
+		select {
+		case <-c.frozen.Done():
+		default:
+			return true
+		}
+	}
+	return exists(c.path)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // checkpoints are guarded by Kernel.mu.
@@ -90,26 +108,31 @@ func (k *Kernel) takeCheckpoint(p *process, f frame.Frame) error {
 }
 
 // forgetCheckpoints goes with closing their process, which ends the copies and removes the files.
-func (k *Kernel) forgetCheckpoints() {
+func (k *Kernel) forgetCheckpoints() { k.setCheckpoints(checkpoints{}) }
+
+func (k *Kernel) setCheckpoints(c checkpoints) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.checkpoints = checkpoints{}
+	k.checkpoints = c
 }
 
 // pickCheckpoint returns what a restore would bring back now, or why it would fail.
 func (k *Kernel) pickCheckpoint() (*checkpoint, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	c, live := &k.checkpoints, k.state == Alive && !k.process.gone()
+	c, live := &k.checkpoints, k.state == Hibernated || k.state == Alive && !k.process.gone()
+	c.kept = slices.DeleteFunc(c.kept, func(kept *checkpoint) bool { return !kept.usable() })
 	if !live && len(c.kept) > 0 {
 		return c.kept[len(c.kept)-1], nil
 	}
 	undo := c.newestBefore(c.latest)
-	if undo == nil {
-		return nil, errNoCheckpoint
-	}
-	if undo.execution < c.previous {
-		return nil, fmt.Errorf("the checkpoint is that of execution %d, so restoring it would undo more than the latest cell", undo.execution)
+	switch {
+	case undo == nil && k.config.Checkpoint == "off":
+		return nil, errors.New("there is no checkpoint to restore, as the server runs with --checkpoint off")
+	case undo == nil:
+		return nil, errors.New("there is no checkpoint to restore from before the latest cell")
+	case undo.execution < c.previous:
+		return nil, fmt.Errorf("the checkpoint, of execution %d, is older than the state before the latest cell, so restoring it would undo more than that cell", undo.execution)
 	}
 	return undo, nil
 }

@@ -7,13 +7,15 @@ import (
 	"path/filepath"
 
 	"amkernel/internal/frame"
+	"amkernel/internal/interpreter"
 	"amkernel/internal/result"
 )
 
 // sleeping is the state of a Hibernated kernel.
 type sleeping struct {
-	path string
-	ours bool // a temporary file, removed once it is no longer needed
+	path   string
+	dir    string             // ours, and removed once no longer needed; empty if path is the caller's
+	python interpreter.Python // that wrote the file, if known
 }
 
 // Saved says what a save kept and what it could not.
@@ -75,7 +77,8 @@ func (k *Kernel) saveLive(path string, onlyIfWhole bool) (Saved, error) {
 	if err := k.ensureDir(p.StateDir); err != nil {
 		return Saved{}, err
 	}
-	err := p.exchange(frame.Save, map[string]any{"path": path, "onlyIfWhole": onlyIfWhole}, frame.Saved, &head, transferTimeout)
+	order := map[string]any{"path": path, "onlyIfWhole": onlyIfWhole, "execution": k.executions}
+	err := p.exchange(frame.Save, order, frame.Saved, &head, transferTimeout)
 	if err == nil && head.Error != "" {
 		err = errors.New(head.Error)
 	}
@@ -88,15 +91,34 @@ func (k *Kernel) Hibernate() {
 	if k.state != Alive || k.process.gone() {
 		return
 	}
-	path, executions := k.process.StateDir+".hibernated", k.executions
-	saved, err := k.Save(path, true)
-	if !saved.Written {
+	p, executions := k.process, k.executions
+	asleep := sleeping{dir: p.StateDir + "-hibernated", python: p.Python}
+	asleep.path = filepath.Join(asleep.dir, "latest.snapshot")
+	written := filepath.Join(p.StateDir, "saved")
+	defer os.Remove(written)
+	saved, err := k.saveLive(written, true)
+	if err == nil && saved.Whole() {
+		err = errors.Join(k.ensureDir(asleep.dir), linkOrCopy(written, asleep.path))
+	}
+	if err != nil || !saved.Whole() {
+		_ = os.RemoveAll(asleep.dir)
 		k.config.Log.Info("the kernel stays up", "kernel", k.name, "lost", len(saved.Lost), "busy", len(saved.Busy), "error", err)
 		return
 	}
+	undo := k.keepUndo(filepath.Join(asleep.dir, "undo.snapshot"))
 	_ = k.discard()
-	k.sleeping = sleeping{path: path, ours: true}
+	k.sleeping = asleep
 	k.become(Hibernated, nil, executions)
+	k.setCheckpoints(undo)
+}
+
+// keepUndo moves the checkpoint that undoes the latest cell, if there is one, to a file that outlasts the process.
+func (k *Kernel) keepUndo(path string) checkpoints {
+	c, err := k.pickCheckpoint()
+	if err != nil || k.thaw(c) != nil || linkOrCopy(c.path, path) != nil {
+		return checkpoints{}
+	}
+	return checkpoints{kept: []*checkpoint{{execution: c.execution, path: path}}, latest: k.executions}
 }
 
 // ResumeFrom makes the first cell of a new kernel load a file that Save wrote. The file stays the caller's.
@@ -111,13 +133,14 @@ func (k *Kernel) resume(o *result.Outcome) *result.Error {
 		return newError("KernelStartError", fmt.Sprintf("the kernel could not resume: %v. The next call tries again; `reset: true` starts afresh.", err), nil)
 	}
 	o.Restored = restored
-	o.Notices = append(o.Notices, "The kernel had been saved to a file, and has resumed in a new process. Libraries' settings were not kept.")
+	o.Notices = append(o.Notices, fmt.Sprintf("The kernel was hibernating, and has resumed in a new process with its variables%s. "+
+		"That does not %s.", exceptLost(restored), notKept))
 	return nil
 }
 
 func (k *Kernel) forgetSleep() {
-	if k.sleeping.ours {
-		_ = os.Remove(k.sleeping.path)
+	if k.sleeping.dir != "" {
+		_ = os.RemoveAll(k.sleeping.dir)
 	}
 	k.sleeping = sleeping{}
 }

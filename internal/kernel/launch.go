@@ -14,7 +14,6 @@ import (
 
 	"amkernel/internal/capture"
 	"amkernel/internal/frame"
-	"amkernel/internal/interpreter"
 	"amkernel/internal/proctree"
 	kernelpy "amkernel/kernel_py"
 )
@@ -51,7 +50,7 @@ func (k *Kernel) planLaunch() (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	python, err := interpreter.Find(config.Python, workspace)
+	python, err := k.interpreter(workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -66,10 +65,6 @@ func (k *Kernel) planLaunch() (*Launch, error) {
 			Path: python.Path, Args: []string{"-X", "utf8", filepath.Join(sourceDir, kernelpy.Boot)},
 			Dir: workspace, Env: python.Environ(os.Environ()), KillDetached: config.KillDetached, MaxMemory: config.MaxMemory,
 		},
-	}
-	if config.Checkpoint == "save" || config.Checkpoint != "off" && runtime.GOOS != "linux" {
-		// Python reports a checkpoint that it cannot write; that is no reason not to start.
-		_ = k.ensureDir(plan.StateDir)
 	}
 	if config.Confine != nil {
 		return plan, config.Confine(plan)

@@ -80,6 +80,8 @@ func (p *process) serve(head requestHead, r Request) (value any, err error) {
 			err = errors.Join(errors.New("read() returns at most 256 MiB; read this artifact's parts instead"), content.Close())
 		}
 		return download{content, size}, raiseAs("ArtifactError", err)
+	case "checkpoint.prepare":
+		return nil, p.kernel.ensureDir(p.StateDir)
 	case "clock.pause", "clock.resume":
 		p.moveClock(r.Cell, head)
 		return nil, nil

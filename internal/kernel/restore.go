@@ -3,31 +3,61 @@ package kernel
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
 
 	"amkernel/internal/frame"
+	"amkernel/internal/interpreter"
 	"amkernel/internal/result"
 )
 
-// transferTimeout bounds the saving or loading of a namespace. Python bounds each object more tightly.
-const transferTimeout = 15 * time.Minute
+const (
+	// transferTimeout bounds the saving or loading of a namespace. Python bounds each object more tightly.
+	transferTimeout = 15 * time.Minute
 
-var errNoCheckpoint = errors.New("there is no checkpoint to restore")
+	// loadAttempts allows for ten objects that end the loading process, after a first attempt that cannot tell which did.
+	loadAttempts = 12
+
+	complaintPoll = 20 * time.Millisecond
+
+	restoredFile = "restored.snapshot"
+	journalFile  = restoredFile + ".journal"
+
+	notKept = "keep array views as views, or keep libraries' settings"
+)
 
 // restore replaces the process by one that holds the checkpoint. If it fails, nothing has changed.
 func (k *Kernel) restore(o *result.Outcome) *result.Error {
 	err := k.tryRestore(o)
 	if err == nil {
-		o.Notices = append(o.Notices, fmt.Sprintf("The variables are as they were after execution %d. A restore does not undo "+
-			"changes to files or other outside effects, keep array views as views, or keep libraries' settings.", o.Restored.ExecutionCount))
+		o.Notices = append(o.Notices, fmt.Sprintf("The variables are as they were after execution %d%s. A restore does not undo "+
+			"changes to files or other outside effects, %s.", o.Restored.ExecutionCount, exceptLost(o.Restored), notKept))
 		return nil
 	}
-	if k.state == Alive {
-		return newError("RestoreError", fmt.Sprintf("%v. The kernel is as it was, and this cell did not run.", err), nil)
+	// A kernel that merely has no process must not be reported as dead.
+	var failure *result.Error
+	switch k.state {
+	case Dead:
+		return newError("KernelUnavailable", fmt.Sprintf("%v, so this cell did not run. Call with `reset: true` to start afresh.", err), nil)
+	case Unstarted:
+		failure = k.startAfresh()
+	case Hibernated:
+		failure = k.resume(o)
+		o.Restored = nil
 	}
-	return newError("KernelUnavailable", fmt.Sprintf("%v, so this cell did not run. Call with `reset: true` to start afresh.", err), nil)
+	if failure != nil {
+		return failure
+	}
+	return newError("RestoreError", fmt.Sprintf("%v. The kernel is as it was, and this cell did not run.", err), nil)
+}
+
+func exceptLost(restored *result.Restored) string {
+	if len(restored.Lost) == 0 {
+		return ""
+	}
+	return ", except those in `restored.lost`"
 }
 
 func (k *Kernel) tryRestore(o *result.Outcome) error {
@@ -42,7 +72,7 @@ func (k *Kernel) tryRestore(o *result.Outcome) error {
 	return err
 }
 
-// thaw has a frozen copy write its file.
+// thaw has a frozen copy write its file. A copy that cannot leaves a complaint instead, and waits for another try.
 func (k *Kernel) thaw(c *checkpoint) error {
 	if _, err := os.Lstat(c.path); err == nil || c.frozen == nil {
 		return err
@@ -51,50 +81,108 @@ func (k *Kernel) thaw(c *checkpoint) error {
 		return err
 	}
 	_ = c.frozen.Wake()
-	select {
-	case <-c.frozen.Done():
-	case <-k.aborted.c:
-		return errAborted
-	case <-time.After(transferTimeout):
-		return errors.Join(fmt.Errorf("it took over %v", transferTimeout), c.frozen.Kill())
+	deadline, poll := time.After(transferTimeout), time.Tick(complaintPoll)
+	for {
+		select {
+		case <-c.frozen.Done():
+			if !exists(c.path) {
+				return fmt.Errorf("its process ended with %v", c.frozen.Exit())
+			}
+			return nil
+		case <-poll:
+			if err := takeComplaint(c.path + ".error"); err != nil {
+				return err
+			}
+		case <-k.aborted.c:
+			return errAborted
+		case <-deadline:
+			return errors.Join(fmt.Errorf("it took over %v", transferTimeout), c.frozen.Kill())
+		}
 	}
-	if _, err := os.Lstat(c.path); err != nil {
-		return fmt.Errorf("its process ended with %v", c.frozen.Exit())
+}
+
+// takeComplaint follows no link, since a cell can write to its state directory.
+func takeComplaint(path string) error {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
 	}
-	return nil
+	defer os.Remove(path)
+	file, err := os.OpenInRoot(filepath.Split(path))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 1000))
+	return errors.New(string(text))
+}
+
+// interpreter is the one that holds or saved the kernel's state, even if a search would now find another.
+func (k *Kernel) interpreter(workspace string) (interpreter.Python, error) {
+	switch {
+	case k.process != nil:
+		return k.process.Python, nil
+	case k.sleeping.python.Path != "":
+		return k.sleeping.python, nil
+	}
+	return interpreter.Find(k.config.Python, workspace)
 }
 
 // replaceFrom loads a saved namespace into a new process, and only then retires the old one. The file becomes the new
 // process's first checkpoint; the one at path is left in place.
 func (k *Kernel) replaceFrom(path string) (*result.Restored, error) {
-	p, err := k.launch()
+	p, restored, err := k.launchWith(path)
+	if err != nil {
+		return nil, fmt.Errorf("the saved state could not be loaded: %w", err)
+	}
+	_ = k.discard()
+	k.become(Alive, p, restored.ExecutionCount)
+	first := &checkpoint{execution: restored.ExecutionCount, path: filepath.Join(p.StateDir, restoredFile)}
+	k.setCheckpoints(checkpoints{kept: []*checkpoint{first}, latest: first.execution})
+	return restored, nil
+}
+
+// launchWith starts processes until one survives the load. Each gets the journal of the last, which says what to leave out.
+func (k *Kernel) launchWith(path string) (*process, *result.Restored, error) {
+	var journal string
+	for attempt := 1; ; attempt++ {
+		p, err := k.launch()
+		if err != nil {
+			return nil, nil, err
+		}
+		restored, err := p.load(path, journal)
+		if err == nil {
+			return p, restored, nil
+		}
+		defer p.close()
+		journal = filepath.Join(p.StateDir, journalFile)
+		if attempt == loadAttempts || !p.gone() || p.fault.Load() != nil || p.tree.Exit().OverMemory || !exists(journal) {
+			return nil, nil, err
+		}
+	}
+}
+
+func (p *process) load(path, journal string) (*result.Restored, error) {
+	own := filepath.Join(p.StateDir, restoredFile)
+	err := p.kernel.ensureDir(p.StateDir)
+	if err == nil {
+		err = linkOrCopy(path, own)
+	}
+	if err == nil && journal != "" {
+		err = linkOrCopy(journal, filepath.Join(p.StateDir, journalFile))
+	}
 	if err != nil {
 		return nil, err
 	}
-	own := filepath.Join(p.StateDir, "restored")
 	var loaded struct {
 		result.Restored
 		WorkingDirectory, Error string
 	}
-	if err = k.ensureDir(p.StateDir); err == nil {
-		err = linkOrCopy(path, own)
+	if err := p.exchange(frame.Load, map[string]string{"path": own}, frame.Loaded, &loaded, transferTimeout); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = p.exchange(frame.Load, map[string]string{"path": own}, frame.Loaded, &loaded, transferTimeout)
+	if loaded.Error != "" {
+		return nil, errors.New(loaded.Error)
 	}
-	if err == nil && loaded.Error != "" {
-		err = errors.New(loaded.Error)
-	}
-	if err != nil {
-		_ = p.close()
-		return nil, fmt.Errorf("the saved state could not be loaded: %w", err)
-	}
-	_ = k.discard()
 	p.runtime.WorkingDirectory = loaded.WorkingDirectory
-	k.become(Alive, p, loaded.ExecutionCount)
-	k.mu.Lock()
-	k.checkpoints.kept = []*checkpoint{{execution: loaded.ExecutionCount, path: own}}
-	k.checkpoints.latest = loaded.ExecutionCount
-	k.mu.Unlock()
 	return &loaded.Restored, nil
 }

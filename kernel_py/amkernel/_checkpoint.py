@@ -78,7 +78,8 @@ class Checkpointer:
             if ids.get(name) == identity:
                 snapshot.lost[name] = reason
                 snapshot.stalled.add(name)
-        _channel.request("checkpoint.prepare")
+        if not os.path.isdir(self._state_dir):
+            _channel.request("checkpoint.prepare")
         outcome = saver.save(snapshot, path, give_way)
         self._stalled = {name: (ids[name], snapshot.lost[name]) for name in snapshot.stalled if name in ids}
         if "error" not in outcome:
@@ -95,8 +96,8 @@ class Checkpointer:
             outcome["busy"] = _imports.load("amkernel._snapshot_busy").activities()
             if not (whole and outcome["busy"]):
                 saver = _imports.load("amkernel._snapshot_apart" if self._clones else "amkernel._snapshot_here")
-                snapshot = saver.Snapshot(head.get("execution", self._execution), whole)
-                outcome.update(saver.save(snapshot, head["path"], give_way=True))
+                snapshot = saver.Snapshot(head["execution"], whole)
+                outcome.update(saver.save(snapshot, head["path"]))
         except Exception as error:
             outcome["error"] = f"the snapshot could not be written: {error!r}"
         return outcome

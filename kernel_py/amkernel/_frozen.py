@@ -43,7 +43,7 @@ def freeze(execution: int, path: str) -> int:
 def _save(execution: int, path: str) -> str | None:
     try:
         saver = _imports.load(_SAVER)
-        error: str | None = saver.save(saver.Snapshot(execution), path, give_way=False).get("error")
+        error: str | None = saver.save(saver.Snapshot(execution), path).get("error")
     except Exception as fault:
         return f"the snapshot could not be written: {fault!r}"
     return error

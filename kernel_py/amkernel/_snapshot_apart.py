@@ -11,14 +11,13 @@ from typing import Any
 
 from . import _channel, _clone
 from ._snapshot_file import partial_path, remove
-from ._snapshot_here import GAVE_WAY, LONGEST
-from ._snapshot_save import Snapshot
+from ._snapshot_save import LONGEST, Snapshot
 
 _LOOK_MILLISECONDS = 100
 _RECURSION_LIMIT = 10_000  # for long chains of objects; an overflowing stack costs only the clone
 
 
-def save(snapshot: Snapshot, path: str, give_way: bool) -> dict[str, Any]:
+def save(snapshot: Snapshot, path: str) -> dict[str, Any]:
     def work(report: int, descriptors: list[int]) -> None:
         _clone.occupy(descriptors)
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
@@ -28,7 +27,7 @@ def save(snapshot: Snapshot, path: str, give_way: bool) -> dict[str, Any]:
     while True:
         pid, reports = _clone.start(work, as_sibling=False)
         try:
-            outcome = _follow(snapshot, pid, reports, give_way)
+            outcome = _follow(snapshot, pid, reports)
         finally:
             os.close(reports)
             _clone.end(pid)
@@ -59,18 +58,14 @@ class _Reporter:
         _channel.write_all(self._descriptor, len(data).to_bytes(4, "big") + data)
 
 
-def _follow(snapshot: Snapshot, pid: int, reports: int, give_way: bool) -> dict[str, Any] | None:
+def _follow(snapshot: Snapshot, pid: int, reports: int) -> dict[str, Any] | None:
     """Returns the outcome, or None after adding one variable to the lost."""
     waiting = select.poll()
-    for descriptor in (reports, _channel.commands) if give_way else (reports,):
-        waiting.register(descriptor, select.POLLIN)
+    waiting.register(reports, select.POLLIN)
     name = ""
     began = advanced = monotonic()
     while True:
-        ready = [descriptor for descriptor, _ in waiting.poll(_LOOK_MILLISECONDS)]
-        if give_way and _channel.commands in ready:
-            return snapshot.failure(GAVE_WAY)
-        if ready:
+        if waiting.poll(_LOOK_MILLISECONDS):
             message, advanced = _receive(reports), monotonic()
             if isinstance(message, dict):
                 return message

@@ -9,10 +9,9 @@ from time import monotonic
 from typing import Any
 
 from . import _channel
-from ._snapshot_save import Abandoned, Snapshot, Stalled
+from ._snapshot_save import LONGEST, Abandoned, Snapshot, Stalled
 
 GAVE_WAY = "a call arrived"
-LONGEST = 30  # times the patience: for an object that makes progress for ever
 
 _TICK = 0.004
 
@@ -20,7 +19,7 @@ _TICK = 0.004
 _SIGNAL = signal.SIGINT if sys.platform == "win32" else signal.SIGURG
 
 
-def save(snapshot: Snapshot, path: str, give_way: bool) -> dict[str, Any]:
+def save(snapshot: Snapshot, path: str, give_way: bool = False) -> dict[str, Any]:
     watch = _Watch(snapshot.patience, give_way)
     previous = signal.signal(_SIGNAL, watch.on_signal)
     try:

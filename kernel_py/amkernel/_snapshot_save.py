@@ -13,6 +13,7 @@ from ._snapshot_file import FileFault, Writer
 from ._snapshot_rules import Refusal, SnapshotReducer, refused_as
 
 PATIENCE = 10.0  # seconds that one object may take without progress, and as much again for each GB of the kernel
+LONGEST = 30  # times that, for an object that makes progress for ever
 
 _MAX_REASON = 200
 _LARGE = 10_000  # items

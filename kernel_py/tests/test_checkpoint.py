@@ -4,7 +4,7 @@ import sys
 import unittest
 from unittest import mock
 
-from driver import CHECKPOINT, EXECUTE, REPLY, REQUEST, STARTED
+from driver import CHECKPOINT, EXECUTE, STARTED
 from snapshot_driver import SnapshotTest
 
 
@@ -69,10 +69,6 @@ for _ in range(2): threading.Thread(target=spin, daemon=True).start()
 
 
 class SaveMode(SnapshotTest):
-    def prepare(self):
-        self.assertEqual(self.kernel.expect(REQUEST)["op"], "checkpoint.prepare")
-        self.kernel.send(REPLY, {})
-
     def test_a_save_gives_way_and_the_next_one_completes(self):
         self.start(checkpoint="save", stateDir=str(self.workspace))
         os.mkfifo(self.workspace / "saving")
@@ -85,10 +81,8 @@ class Slow:
         time.sleep(999)
 slow = Slow()
 """)
-        self.prepare()
         (self.workspace / "saving").read_text()
         self.assertNotIn("notices", self.cell("slow = 5"))
-        self.prepare()
         checkpoint = self.kernel.expect(CHECKPOINT)
         self.assertEqual((checkpoint["execution"], "pid" in checkpoint), (2, False))
         os.rename(checkpoint["path"], self.path)
