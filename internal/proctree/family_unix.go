@@ -13,7 +13,7 @@ import (
 type process struct {
 	identity
 	parent, group, session int
-	resident               int64 // bytes; 0 where listing does not tell
+	resident               int64 //nolint:unused // bytes; only Linux lists it
 }
 
 // identity tells a process from a later one with the same pid.
