@@ -14,7 +14,7 @@ func init() {
 type answerFlags struct {
 	dataDirFlag
 	ID   string `arg:"" optional:"" help:"The request. Without it, the waiting requests are listed."`
-	JSON bool   `env:"-" help:"List as JSON."`
+	JSON bool   `help:"List as JSON."`
 }
 
 type (

@@ -24,16 +24,16 @@ func (f auditLogFlag) log() (*audit.Log, error) {
 	return audit.New(dir), err
 }
 
-// Filters take no environment variables: AMKERNEL_AGENT, set for a server, must not hide the other agents' records.
+// --agent is no setting here: AMKERNEL_AGENT, set for a server, must not hide the other agents' records.
 type auditShowCommand struct {
 	auditLogFlag
 	File    string   `arg:"" optional:"" help:"A copy of a log (default: the one in the data directory)."`
-	Agent   string   `env:"-" placeholder:"NAME" help:"Only this agent's records."`
-	Kind    []string `env:"-" enum:"cell,cell_start,cell_end,policy,recovery" help:"Only these kinds: ${enum}."`
-	Since   string   `env:"-" placeholder:"TIME" help:"From this time on: 2026-03-01, 2026-03-01T14:30, or how long ago (90m, 7d)."`
-	Until   string   `env:"-" placeholder:"TIME" help:"Before this time."`
-	JSON    bool     `env:"-" xor:"form" help:"Print the records as they are stored."`
-	Denials bool     `env:"-" xor:"form" help:"Print only the count of denials."`
+	Agent   string   `nosetting:"" placeholder:"NAME" help:"Only this agent's records."`
+	Kind    []string `enum:"cell,cell_start,cell_end,policy,recovery" help:"Only these kinds: ${enum}."`
+	Since   string   `placeholder:"TIME" help:"From this time on: 2026-03-01, 2026-03-01T14:30, or how long ago (90m, 7d)."`
+	Until   string   `placeholder:"TIME" help:"Before this time."`
+	JSON    bool     `xor:"form" help:"Print the records as they are stored."`
+	Denials bool     `xor:"form" help:"Print only the count of denials."`
 }
 
 func (c *auditShowCommand) Run() error {

@@ -71,6 +71,16 @@ func (q *Question) Reply(approve bool) {
 // Done is closed once the question has ended.
 func (q *Question) Done() <-chan struct{} { return q.done }
 
+// Ended reports whether Done is closed.
+func (q *Question) Ended() bool {
+	select {
+	case <-q.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Wait ends the question. Anything but a person's yes in time is a denial.
 func (q *Question) Wait(ctx context.Context) Outcome {
 	defer close(q.done)

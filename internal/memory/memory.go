@@ -16,7 +16,7 @@ import (
 const (
 	MaxValueBytes = 1 << 20
 	maxKeyRunes   = 256
-	maxKeys       = 10_000
+	maxKeys       = 5000 // so that the list of keys fits a frame's head, however they are escaped
 )
 
 var (

@@ -19,6 +19,8 @@ type ToolCall struct {
 	Request *mcp.CallToolRequest
 	Ticket  Ticket
 
+	submitted func(*scheduler.Waiter) // if set, told once the call has its place
+
 	format Format
 	fate   string // whether the cell ran, as far as is known now
 }
@@ -75,6 +77,9 @@ func (s *Session) await(call *ToolCall) (*scheduler.Reply, error) {
 		return nil, err
 	}
 	call.fate = "The cell may have run."
+	if call.submitted != nil {
+		call.submitted(waiter)
+	}
 	return waiter.Await()
 }
 

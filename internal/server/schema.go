@@ -19,9 +19,12 @@ const description = "Run a Python cell in a persistent kernel, as in a notebook.
 	"`input()` is unsupported. Check `status` and `kernelState` (shown when not completed and alive): after `running`, call with empty `code` to wait; " +
 	"a dead kernel needs `restore` or `reset`. Plots and large output become artifacts, which expire and are untrusted."
 
+func (s *Server) confinement() string {
+	return cmp.Or(s.Confinement, "Code is not confined: it has the user's full access to files and the network.")
+}
+
 func (s *Server) describe() string {
-	confinement := cmp.Or(s.Confinement, "Code is not confined: it has the user's full access to files and the network.")
-	text := []rune(strings.Join(append([]string{description, confinement}, s.InForce...), " "))
+	text := []rune(strings.Join(append([]string{description, s.confinement()}, s.InForce...), " "))
 	return string(text[:min(len(text), maxDescription)])
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from . import _channel, _jsontext, _strict
+from . import _channel, _strict
 from ._errors import QuotaError
 
 _MAX_VALUE = 1 << 20
@@ -45,7 +45,7 @@ class Memory(MutableMapping[str, Any]):
 
     def setdefault(self, key: str, default: Any = None) -> Any:
         """Store a value unless the key has one. Two kernels that try at once get the same result."""
-        return _jsontext.decode(_store("memory.setdefault", key, default))
+        return _store("memory.setdefault", key, default)[0]
 
     def clear(self) -> None:
         _channel.request("memory.clear")
@@ -58,7 +58,7 @@ class Memory(MutableMapping[str, Any]):
 
 
 def _keys() -> list[str]:
-    keys: list[str] = _jsontext.decode(_channel.request("memory.keys")[1])
+    keys: list[str] = _channel.request("memory.keys")[0]
     return keys
 
 
@@ -68,13 +68,13 @@ def _is_key(key: object) -> bool:
 
 
 def _fetch(op: str, key: str) -> Any:
-    value = _channel.request(op, key=key)[1] if _is_key(key) else b""
-    if not value:
+    found = _channel.request(op, key=key)[0] if _is_key(key) else None  # a list of one, as null is a value too
+    if not found:
         raise KeyError(key)
-    return _jsontext.decode(value)
+    return found[0]
 
 
-def _store(op: str, key: str, value: object) -> bytes:
+def _store(op: str, key: str, value: object) -> Any:
     if not isinstance(key, str):
         raise TypeError(f"a memory key must be a string, not {type(key).__name__}")
     if not _is_key(key):
@@ -85,7 +85,7 @@ def _store(op: str, key: str, value: object) -> bytes:
         raise TypeError(f"a memory value must be JSON, but {error}") from None
     except _strict.TooLargeError:
         raise QuotaError("a memory value takes at most 1 MiB as JSON; write larger data to a file") from None
-    return _channel.request(op, text, key=key)[1]
+    return _channel.request(op, text, key=key)[0]
 
 
 memory = Memory()

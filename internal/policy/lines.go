@@ -2,42 +2,9 @@ package policy
 
 import (
 	"bytes"
-	"encoding/binary"
-	"fmt"
-	"io"
-	"os"
-	"unicode/utf16"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
-
-const maxFileBytes = 1 << 20
-
-// readText returns a file as UTF-8, also when a Windows editor or shell saved it with a byte order mark.
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than 1 MiB", path)
-	}
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(data) >= 2 && order.Uint16(data) == 0xFEFF {
-			units := make([]uint16, len(data)/2-1)
-			for i := range units {
-				units[i] = order.Uint16(data[2*i+2:])
-			}
-			return []byte(string(utf16.Decode(units))), nil
-		}
-	}
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
-}
 
 // keyLines says where keys stand in the text, which the TOML decoder does not keep.
 type keyLines struct {

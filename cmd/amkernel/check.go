@@ -1,0 +1,48 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"amkernel/internal/interpreter"
+	"amkernel/internal/policy"
+	"amkernel/internal/workspace"
+)
+
+func init() {
+	register("check", "Report a script's syntax errors and the policy rules that it meets, without running it.", &checkCommand{})
+}
+
+type checkCommand struct {
+	Script string `arg:"" help:"A Python file, or - for standard input."`
+	policyFlag
+	Cwd    string `placeholder:"DIR" help:"The workspace (default: the current directory)."`
+	Python string `placeholder:"PATH" help:"The interpreter whose grammar counts (default: as for serve)."`
+}
+
+func (c *checkCommand) Run() error {
+	rules, err := c.loadPolicy()
+	if err != nil {
+		return err
+	}
+	dir, err := workspace.Resolve(c.Cwd)
+	if err != nil {
+		return err
+	}
+	python, err := interpreter.Find(c.Python, dir)
+	if err != nil {
+		return err
+	}
+	script := os.Stdin
+	if c.Script != "-" {
+		if script, err = os.Open(c.Script); err != nil {
+			return err
+		}
+		defer script.Close()
+	}
+	findings, err := cmp.Or(rules, &policy.Policy{}).Check(script, python.Path, dir)
+	if err != nil {
+		return err
+	}
+	return policy.Report(os.Stdout, c.Script, findings)
+}
