@@ -20,6 +20,7 @@ type gate struct {
 	hosts       []string
 	certificate *x509.Certificate // nil without TLS
 	next        http.Handler
+	log         *slog.Logger
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -30,7 +31,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.next.ServeHTTP(w, r)
 		return
 	}
-	slog.Info("refused an HTTP request", "status", status, "from", r.RemoteAddr)
+	g.log.Info("refused an HTTP request", "status", status, "from", r.RemoteAddr)
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="amkernel"`)
 	}

@@ -33,6 +33,7 @@ type Config struct {
 	Insecure          bool          // allows a non-loopback address without TLS
 	Hosts             []string      // further names that clients may put in Host
 	Idle              time.Duration // how long a connection may wait between requests, take to send one, or leave a reply unread
+	Log               *slog.Logger
 }
 
 // A Server is bound to its address, and answers once Serve is called.
@@ -50,7 +51,7 @@ func Listen(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{gate: gate{hosts: []string{host}}}
+	s := &Server{gate: gate{hosts: []string{host}, log: config.Log}}
 	for _, name := range config.Hosts {
 		s.gate.hosts = append(s.gate.hosts, hostOf(name))
 	}
@@ -67,11 +68,14 @@ func Listen(config Config) (*Server, error) {
 	if s.gate.token, err = loadToken(config.TokenFile, isLoopback(host)); err != nil {
 		return nil, fmt.Errorf("cannot use the token file %s: %w", config.TokenFile, err)
 	}
+	if readableByOthers(config.TokenFile) {
+		config.Log.Warn("other users can read the token file, and so run code as you; chmod 600 it", "path", config.TokenFile)
+	}
 	bound, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve --http %s: %w", config.Address, err)
 	}
-	s.listener = &boundedListener{TCPListener: bound.(*net.TCPListener), stall: config.Idle}
+	s.listener = &boundedListener{TCPListener: bound.(*net.TCPListener), stall: config.Idle, log: config.Log}
 	scheme := "http"
 	if secure != nil {
 		scheme, s.listener = "https", tls.NewListener(s.listener, secure)
@@ -84,7 +88,7 @@ func Listen(config Config) (*Server, error) {
 		ReadTimeout:                  config.Idle, // ends with the body, so it does not limit a cell
 		IdleTimeout:                  config.Idle,
 		DisableGeneralOptionsHandler: true,
-		ErrorLog:                     slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+		ErrorLog:                     slog.NewLogLogger(config.Log.Handler(), slog.LevelDebug),
 	}
 	return s, nil
 }

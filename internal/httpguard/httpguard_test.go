@@ -3,6 +3,7 @@ package httpguard
 import (
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -68,7 +69,7 @@ func TestAShortTokenGuardsOnlyLoopback(t *testing.T) {
 }
 
 func serve(t *testing.T, idle time.Duration, handler http.HandlerFunc) (dial func(request string) net.Conn) {
-	s, err := Listen(Config{Address: "0", TokenFile: filepath.Join(t.TempDir(), "token"), Idle: idle})
+	s, err := Listen(Config{Address: "0", TokenFile: filepath.Join(t.TempDir(), "token"), Idle: idle, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,7 @@ const maxConnections = 256
 type boundedListener struct {
 	*net.TCPListener
 	stall time.Duration
+	log   *slog.Logger
 	open  atomic.Int32
 }
 
@@ -27,7 +28,7 @@ func (l *boundedListener) Accept() (net.Conn, error) {
 			l.open.Add(1)
 			return &boundedConn{conn, l.stall, sync.OnceFunc(func() { l.open.Add(-1) })}, nil
 		}
-		slog.Info("refused a connection past the limit", "limit", maxConnections)
+		l.log.Info("refused a connection past the limit", "limit", maxConnections)
 		_ = conn.Close()
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -41,10 +40,12 @@ func loadToken(path string, loopback bool) (string, error) {
 	if !loopback && len(token) < minRemoteToken {
 		return "", fmt.Errorf("a token that guards a network address needs at least %d characters; remove the file to have one made", minRemoteToken)
 	}
-	if info, err := file.Stat(); err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
-		slog.Warn("other users can read the token file, and so run code as you; chmod 600 it", "path", path)
-	}
 	return token, nil
+}
+
+func readableByOthers(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o044 != 0
 }
 
 func parseToken(text string) (string, error) {
