@@ -207,7 +207,7 @@ func (p *process) retire() error {
 func (p *process) close() error {
 	err := p.tree.Close()
 	p.closePipes()
-	return errors.Join(err, os.RemoveAll(p.StateDir))
+	return errors.Join(err, proctree.RemoveAll(p.StateDir))
 }
 
 func (p *process) closePipes() {

@@ -1,12 +1,9 @@
 package proctree
 
 import (
-	"io"
 	"os"
 	"os/exec"
-	"sync"
 	"syscall"
-	"time"
 )
 
 // First arguments that turn this binary into one of its own helpers.
@@ -30,50 +27,6 @@ func init() {
 		return
 	}
 	syscall.Exit(0) // os.Exit lingers for a second under the race detector
-}
-
-// RemoveAfterExit has dir removed when this process ends, however it ends,
-// unless cancel is called first.
-func RemoveAfterExit(dir string) (cancel func(), err error) {
-	self, err := executable()
-	if err != nil {
-		return nil, err
-	}
-	watched, held, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer watched.Close()
-	remover, err := startAlone(func() *exec.Cmd {
-		return &exec.Cmd{Path: self, Args: []string{"amkernel", removerMarker, dir}, Stdin: watched}
-	})
-	if err != nil {
-		held.Close()
-		return nil, err
-	}
-	// The goroutine keeps held from the garbage collector, which would close it.
-	gone := make(chan struct{})
-	cancelled := make(chan struct{})
-	go func() {
-		<-cancelled
-		_ = remover.Process.Kill()
-		_ = remover.Wait()
-		held.Close()
-		close(gone)
-	}()
-	return sync.OnceFunc(func() { close(cancelled); <-gone }), nil
-}
-
-func runRemover(dir string) {
-	shieldHelper()
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	// The tree is being killed meanwhile, and may still write or hold files.
-	for attempt := range 15 {
-		if err := os.RemoveAll(dir); err == nil && attempt > 1 {
-			return
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
 }
 
 // StartDetached starts a program that outlives this process, in a session of

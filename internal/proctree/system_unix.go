@@ -70,3 +70,5 @@ func wait4(pid, options int) (reaped int, status unix.WaitStatus, err error) {
 		}
 	}
 }
+
+func isUnimplemented(error) bool { return false }

@@ -1,6 +1,7 @@
 package proctree
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,6 +31,8 @@ func makeInheritable(files []*os.File) (handles []syscall.Handle, err error) {
 }
 
 func executable() (string, error) { return os.Executable() }
+
+func isUnimplemented(err error) bool { return errors.Is(err, windows.ERROR_INVALID_FUNCTION) }
 
 // runKeeper has nothing to do: the job object is the keeper.
 func runKeeper([]string) {}
