@@ -25,7 +25,11 @@ func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceReq
 		return nil, failure
 	}
 	item := &mcp.ResourceContents{URI: uri, MIMEType: content.MimeType, Blob: content.Data}
-	answer := &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{item}}
+	answer := &mcp.ReadResourceResult{}
+	if err := markComplete(answer, request.ProtocolVersion()); err != nil {
+		return nil, err
+	}
+	answer.Cacheable, answer.Contents = private, []*mcp.ResourceContents{item}
 	switch {
 	case content.IsText && len(content.Data) == 0:
 		return emptyText{answer}, nil

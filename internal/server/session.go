@@ -115,7 +115,7 @@ func (s *Session) route(next mcp.MethodHandler) mcp.MethodHandler {
 			return &mcp.ListToolsResult{Cacheable: private, Tools: []*mcp.Tool{s.tool(s.profile(r))}}, nil
 		case *mcp.CallToolRequest:
 			if r.Params.Name != toolName {
-				return refusal(fmt.Sprintf("Unknown tool: %.200s", r.Params.Name)), nil
+				return refuseUnknownTool(r)
 			}
 		case *mcp.ReadResourceRequest:
 			if strings.HasPrefix(r.Params.URI, artifact.Scheme) {
