@@ -72,7 +72,8 @@ func (s *Sandbox) kernelView(launch Launch) (v *view, scratch string, err error)
 			return nil, "", err
 		}
 	}
-	for _, path := range append(s.interpreterPaths(launch.Python), launch.Package, s.self) {
+	s.addInterpreter(v, launch.Python)
+	for _, path := range []string{launch.Package, s.self} {
 		v.show(path)
 		v.protect(path)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ import (
 // Python would run the environment's code outside the sandbox, so they are
 // found by their layout. A directory counts only if it holds a Python: a
 // workspace's pyvenv.cfg or link must not open any directory that it names.
-func (s *Sandbox) interpreterPaths(python string) (paths []string) {
+func (s *Sandbox) interpreterPaths(v *view, python string) (paths []string) {
 	actual, links := follow(python)
 	programs := []string{python, actual}
 	for _, l := range links {
@@ -30,10 +31,27 @@ func (s *Sandbox) interpreterPaths(python string) (paths []string) {
 	if base := s.userBase(python); base != "" {
 		paths = append(paths, libraries(base, "site-packages")...)
 	}
-	if info, err := os.Stat(actual); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+	// A program outside any Python, such as a wrapper script, must be the operator's choice and not a link's.
+	inPython := slices.ContainsFunc(paths, func(path string) bool { return within(actual, physical(path)) })
+	planted := slices.ContainsFunc(links, func(l link) bool { return within(l.path, physical(s.site.Workspace)) || v.writable(l.path) })
+	if inPython || !planted {
 		paths = append(paths, python)
 	}
 	return paths
+}
+
+// addInterpreter shows Python read-only, unless --allow-write names its environment.
+func (s *Sandbox) addInterpreter(v *view, python string) {
+	for _, path := range s.interpreterPaths(v, python) {
+		v.show(path)
+		v.protect(path)
+	}
+	_, links := follow(python)
+	for _, l := range links {
+		if v.freed[filepath.Dir(filepath.Dir(l.path))] { // ENVIRONMENT/bin/python
+			v.freed[l.path] = true
+		}
+	}
 }
 
 // partsOf leaves out the rest of a prefix that is also the workspace or a home for other things.
