@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,6 +27,7 @@ type Sandbox struct {
 
 	mu           sync.Mutex
 	placeholders placeholders
+	scratch      string // on the host, once a kernel has had it
 }
 
 // New takes resolved rules, and refuses them if this machine cannot enforce them. It writes no file.
@@ -130,6 +132,7 @@ func (s *Sandbox) Confine(spec *proctree.Spec, launch Launch) (intact func() err
 	if err != nil {
 		return nil, fmt.Errorf("cannot enforce --sandbox %s: %w", s.Mode, err)
 	}
+	s.scratch = v.mounts[scratch].source
 	s.compilePackage(launch)
 	env, loaderFlags := s.environment(spec.Env, scratch, launch.Python)
 	spec.Env, spec.KillDetached = env, true
@@ -143,7 +146,16 @@ func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.placeholders.release()
-	return nil
+	if s.scratch == "" {
+		return nil
+	}
+	// Tools leave read-only directories in their HOME, which would keep the temporary directory from being removed.
+	return filepath.WalkDir(s.scratch, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal reports what is left
+		}
+		return nil
+	})
 }
 
 // environment returns the kernel's variables. Those for the dynamic loader come

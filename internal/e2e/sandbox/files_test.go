@@ -33,6 +33,10 @@ func TestOnlyTheWorkspaceIsOpen(t *testing.T) {
 		c.Equal("import os; os.listdir(os.environ['TMPDIR'])", `["kept"]`)
 		c.Equal("[os.access(path, os.W_OK) for path in ('/', '/usr', '/etc', '/dev', '/proc/sys/kernel/hostname')]", "[false,false,false,false,false]")
 		s.serve(confined...).Equal("import os; os.listdir(os.environ['TMPDIR'])", "[]")
+		c.Must("os.chdir(os.environ['HOME']); os.makedirs('locked/inner'); os.chmod('locked', 0)")
+		if status := c.Close(); status != 0 {
+			s.t.Errorf("the temporary directory was not removed: status %d", status)
+		}
 	})
 }
 

@@ -67,7 +67,8 @@ func TestSockets(t *testing.T) {
 		inside, outside := filepath.Join(s.Workspace, "s"), filepath.Join(s.Home, "s")
 		s.listen("unix", inside)
 		s.listen("unix", outside)
-		s.guarded(with(confined, "--allow-read", s.Home), nil, connecting(abstract), connecting(inside), connecting(outside))
+		s.guarded(with(confined, "--allow-read", s.Home), nil, connecting(abstract), connecting(inside), connecting(outside),
+			try("find the socket, which is covered for kernels without Landlock", "assert pathlib.Path('s').is_socket()"))
 		s.possible(with(confined, "--allow-write", inside, "--allow-write", outside), connecting(inside), connecting(outside),
 			try("use a socket of its own", "own = socket.socket(socket.AF_UNIX); own.bind('own'); own.listen(); socket.socket(socket.AF_UNIX).connect('own')"))
 

@@ -75,13 +75,13 @@ func TestMaxMemory(t *testing.T) {
 	asEachUser(t, func(t *testing.T, s *site) {
 		for _, flags := range [][]string{nil, confined} {
 			c := s.serve(with(flags, "--max-memory", "100MiB")...)
-			c.Equal("len(b'x' * 10_000_000)", "10000000")
+			c.Must("kept = len(b'x' * 10_000_000)")
 			reply := c.Exec(strings.Replace(hog, "%s", "600", 1))
 			if reply.Status != "kernel_killed" {
 				t.Fatalf("not killed: %s", reply.Text())
 			}
 			harness.Contains(t, reply.Error.Message, "--max-memory", "100 MiB")
-			c.Call(harness.Args{"code": "1", "reset": true}).Expect(t, "completed", "")
+			c.Call(harness.Args{"code": "kept", "restore": true}).Expect(t, "completed", "")
 			if flags != nil {
 				c.Exec("import os; os.posix_fallocate(os.open('/dev/shm/big', os.O_CREAT | os.O_RDWR), 0, 200_000_000)").Expect(t, "failed", "OSError")
 			}
