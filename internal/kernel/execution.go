@@ -67,6 +67,7 @@ type execution struct {
 	paused    bool
 	children  <-chan time.Time
 	signalled bool
+	nudged    bool
 
 	done     *doneHead // nil if the process died
 	stuckAt  []string
@@ -186,6 +187,10 @@ func (e *execution) onClock() {
 
 func (e *execution) onDeadline() {
 	switch hurried := e.kernel.aborted.isSet(); {
+	case e.phase == sent && !e.nudged:
+		e.nudged = true
+		_ = e.tree.Signal(proctree.Where) // between cells, this interrupts a task that blocks the event loop
+		e.enter(sent, killPatience)
 	case e.phase == sent:
 		e.onLimit(neverBegan, 0)
 	case e.phase == running:

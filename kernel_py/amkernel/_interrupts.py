@@ -20,6 +20,7 @@ else:
 running = False  # a cell is under way; at any other time an interrupt is late, and is dropped
 stack: list[str] | None = None  # where the current cell was interrupted
 awaiting: Callable[[], list[FrameType]] | None = None  # the frames of a cell that is suspended in an await
+unblock: Callable[[FrameType | None], None] | None = None  # answers "where are you?" while tasks run between cells
 
 _main_thread = get_ident()
 _deferrals = 0
@@ -78,6 +79,8 @@ def on_interrupt(_number: int, frame: FrameType | None) -> None:
 def on_where(_number: int, frame: FrameType | None) -> None:
     if running:
         _write_trace(_jsontext.encode(_where(frame)) + b"\n")
+    elif unblock:
+        unblock(frame)
 
 
 def _where(frame: FrameType | None) -> list[str]:

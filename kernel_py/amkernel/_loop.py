@@ -6,13 +6,16 @@ import asyncio
 import contextvars
 import functools
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from types import FrameType
 from typing import Any, TypeVar
 
-from . import _idle, _interrupts
+from . import _idle, _interrupts, _notices, _stacks
 
 T = TypeVar("T")
+
+_STALE_SIGNAL = 5.0  # seconds after a cell's end in which a signal may still be meant for that cell
 
 
 def adapt_asyncio(module: Any) -> None:
@@ -71,9 +74,17 @@ def run_until_readable(descriptor: int, seconds: float | None) -> None:
         woken.append(True)
         loop.stop()
 
+    def unblock(frame: FrameType | None) -> None:
+        """Stop a task that has kept the next cell waiting so long that the server is about to kill the kernel."""
+        if time.monotonic() - began > _STALE_SIGNAL and any(map(_stacks.in_cell, _stacks.callers(frame))):
+            _notices.add("A background task blocked the event loop, and was interrupted so that this cell could run.")
+            raise KeyboardInterrupt
+
+    began, _interrupts.unblock = time.monotonic(), unblock
     loop.add_reader(descriptor, wake)
     timer = None if seconds is None else loop.call_later(seconds, wake)
     _spin_until(loop, lambda: woken)
+    _interrupts.unblock = None
     loop.remove_reader(descriptor)
     if timer:
         timer.cancel()

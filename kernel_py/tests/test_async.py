@@ -1,5 +1,6 @@
 import itertools
 import os
+import signal
 
 from driver import KernelTest
 
@@ -36,6 +37,19 @@ class Async(KernelTest):
         )
         self.assertEqual((self.workspace / "pipe").read_text(), "ran")
         self.assertTrue(self.cell("tasks[1].done()").json)
+
+    def test_a_task_that_blocks_the_loop_is_interrupted_on_request(self):
+        os.mkfifo(self.workspace / "pipe")
+        self.cell(
+            "import asyncio, amkernel._loop; amkernel._loop._STALE_SIGNAL = 0\n"
+            "async def block():\n open('pipe', 'w').close()\n while True: abs(1)\n"
+            "task = asyncio.create_task(block())"
+        )
+        (self.workspace / "pipe").read_text()
+        self.kernel.signal(signal.SIGURG)
+        done = self.cell("task.done()")
+        self.assertTrue(done.json)
+        self.assertIn("blocked the event loop", done["notices"][0])
 
     def test_errors(self):
         self.cell("import asyncio")
