@@ -21,7 +21,7 @@ func footprint(b *bench) {
 	}
 	serve := func() *rig.Client { return b.serve() }
 	listTools := func(server *rig.Client) { check(server.Request("tools/list", nil, &struct{}{})) }
-	memory(serve, onePlusOne)() // compiles the Python side
+	memory(serve, func(server *rig.Client) { runCells(server, 2) })() // compiles the Python side
 	sizes := takeTurns(b.scaled(3), memory(serve, listTools), memory(serve, onePlusOne),
 		memory(func() *rig.Client { return b.sdkServer() }, sdkOnePlusOne))
 	atMost("memory of the tree (PSS), idle", sizes[0], 15*megabyte)
@@ -49,7 +49,7 @@ sum(not os.path.exists(module.__spec__.cached) for module in ours)`
 // resting looks for work that should not happen at all.
 func resting(b *bench) {
 	first := b.serve()
-	onePlusOne(first)
+	runCells(first, 100) // compiles the Python side
 	check(first.Close())
 
 	before := modificationTimes(b.Root)

@@ -49,7 +49,11 @@ func faster(measure string, ours time.Duration, peer string, theirs time.Duratio
 	if factor > 0 {
 		target, met = fmt.Sprintf("%g× faster", factor), verdict(got >= factor)
 	}
-	printBeside(measure, ours, peer, theirs, digits(got)+"× faster", target, met)
+	lead := digits(got) + "× faster"
+	if got < 1 {
+		lead = digits(1/got) + "× slower"
+	}
+	printBeside(measure, ours, peer, theirs, lead, target, met)
 }
 
 func printBeside[Q quantity](measure string, ours Q, other string, theirs Q, ratio, target, met string) {

@@ -57,7 +57,7 @@ func (t *trial) run() error {
 		return err
 	}
 	killed, server, choice := make(chan string, 1), rig.Process(t.server.Pid()), t.random.Uint32()
-	time.AfterFunc(time.Duration(t.random.Int64N(int64(400*time.Millisecond))), func() { killed <- killOne(server, choice) })
+	time.AfterFunc(time.Duration(t.random.Int64N(int64(300*time.Millisecond))), func() { killed <- killOne(server, choice) })
 	var broken, err error
 	for len(killed) == 0 && broken == nil && err == nil {
 		broken, err = t.work()
