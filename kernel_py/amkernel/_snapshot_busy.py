@@ -15,6 +15,9 @@ def activities() -> list[str]:
         found += [f"task {task.get_name()}" for task in sys.modules["asyncio"].all_tasks(loop)]
         if not found and any(not timer.cancelled() for timer in getattr(loop, "_scheduled", ())):
             found.append("a callback scheduled on the event loop")
+        # An idle loop watches only the socket that wakes it.
+        if hasattr(loop, "_selector") and len(loop._selector.get_map()) > 1:
+            found.append("a server or connection on the event loop")
     return found
 
 

@@ -17,6 +17,10 @@ LONGEST = 30  # times that, for an object that makes progress for ever
 
 _MAX_REASON = 200
 _LARGE = 10_000  # items
+_PYTHONS_OWN = {
+    *vars(types.ModuleType("")),
+    *("__builtins__", "__warningregistry__", "__annotations__", "__annotate__", "__conditional_annotations__"),
+}
 
 # Whatever holds globals() must get the new kernel's. This pickle puts that first in the unpickler's memo.
 _PROLOGUE = b"\x80\x04camkernel._namespace\nvariables\n\x94."
@@ -44,7 +48,7 @@ class Snapshot:
     def __init__(self, execution: int, only_if_whole: bool = False) -> None:
         self.execution = execution
         self.only_if_whole = only_if_whole
-        self.variables = _namespace.user_variables()
+        self.variables = _variables()
         self.lost: dict[str, str] = {}  # left out, with the reasons
         self.stalled: set[str] = set()
         self.patience = PATIENCE * (1 + _gigabytes())
@@ -128,6 +132,16 @@ class _Pickler(pickle.Pickler):
         memo = self.memo.copy()
         first, _ = memo.get(id(record), (len(memo), None))
         self.memo = {key: entry for key, entry in memo.items() if entry[0] < first}
+
+
+def _variables() -> dict[str, Any]:
+    """The user's variables, with such dunders as __version__."""
+    plain = _namespace.user_variables()
+    return {
+        name: value
+        for name, value in _namespace.variables.copy().items()
+        if name in plain or (isinstance(name, str) and name.startswith("__") and name not in _PYTHONS_OWN)
+    }
 
 
 def _rank(value: object) -> int:

@@ -18,7 +18,7 @@ class State(SnapshotTest):
         self.cell("""
 from __future__ import annotations
 import os, random, sys
-a = [1]; b = {"a": a}; a.append(b); keys = b.keys(); scope = globals(); out = sys.stdout
+a = [1]; b = {"a": a}; a.append(b); keys = b.keys(); scope = globals(); out = sys.stdout; __version__ = "1"
 with open("notes.txt", "w") as f: f.write("kept")
 def pick(d): return d["k"]
 os.chdir("sub"); sys.path.insert(0, "/extra"); os.environ["ADDED"] = "yes"; del os.environ["DOOMED"]
@@ -27,7 +27,9 @@ random.seed(4); random.random()
         with mock.patch.dict(os.environ, DOOMED="1"):
             loaded = self.round_trip()
         self.assertEqual(loaded["lost"], [])
-        self.assertEqual(" ".join(loaded["variables"]), "annotations os random sys a b keys scope out f pick")
+        self.assertEqual(
+            " ".join(loaded["variables"]), "annotations os random sys a b keys scope out __version__ f pick"
+        )
         self.assertEqual(loaded["workingDirectory"], str(self.workspace / "sub"))
         self.assertNotIn(b"inherited-secret", self.path.read_bytes())
         self.cell("assert b['a'] is a and a[1] is b and scope is globals() and out is sys.stdout")
@@ -71,6 +73,7 @@ log, ends = open("log", "w"), multiprocessing.Pipe()
                 "mine",
             ),
             "import asyncio; asyncio.create_task(asyncio.sleep(99), name='nap');": ("busy", "task nap"),
+            "import asyncio; await asyncio.start_server(print, '127.0.0.1', 0);": ("busy", "server"),
         }
         for code, (field, text) in cases.items():
             with self.subTest(code):
