@@ -8,6 +8,7 @@ import (
 
 	"amkernel/internal/frame"
 	"amkernel/internal/interpreter"
+	"amkernel/internal/proctree"
 	"amkernel/internal/result"
 )
 
@@ -101,7 +102,7 @@ func (k *Kernel) Hibernate() {
 		err = errors.Join(k.ensureDir(asleep.dir), linkOrCopy(written, asleep.path))
 	}
 	if err != nil || !saved.Whole() {
-		_ = os.RemoveAll(asleep.dir)
+		_ = proctree.RemoveAll(asleep.dir)
 		k.config.Log.Info("the kernel stays up", "kernel", k.name, "lost", len(saved.Lost), "busy", len(saved.Busy), "error", err)
 		return
 	}
@@ -140,7 +141,7 @@ func (k *Kernel) resume(o *result.Outcome) *result.Error {
 
 func (k *Kernel) forgetSleep() {
 	if k.sleeping.dir != "" {
-		_ = os.RemoveAll(k.sleeping.dir)
+		_ = proctree.RemoveAll(k.sleeping.dir)
 	}
 	k.sleeping = sleeping{}
 }

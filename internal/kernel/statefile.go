@@ -40,6 +40,7 @@ func linkOrCopy(from, to string) error {
 	if err != nil {
 		return err
 	}
+	_ = source.Close() // Windows does not rename an open file, under any of its names
 	return os.Rename(draft, to)
 }
 

@@ -14,7 +14,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-const segfault = "import ctypes; ctypes.string_at(0)"
+const segfault = "import faulthandler; faulthandler._sigsegv()"
 
 // serve checkpoints before every cell, however soon it comes.
 func serve(t *testing.T, flags ...string) *harness.Client {

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -147,6 +148,9 @@ func TestAFailedRestoreLeavesTheLiveKernel(t *testing.T) {
 }
 
 func TestRestoreKeepsTheInterpreterWhenAnotherAppears(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the environment is made with a symbolic link")
+	}
 	t.Parallel()
 	m := harness.NewMachine(t)
 	m.Env = append(m.Env, "AMKERNEL_PYTHON=", "PATH="+filepath.Dir(harness.Python(t)))
@@ -161,6 +165,22 @@ sys.prefix`).Value()
 	if reply := c.Call(harness.Args{"code": "", "reset": true}); reply.Runtime.EnvironmentKind != "project_venv" {
 		t.Errorf("a reset did not find the new environment: %s", reply.Text())
 	}
+}
+
+func TestAPolicyDoesNotJudgeCheckpoints(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	rules := m.WriteFile(filepath.Join(m.Home, "policy.toml"), `
+[[rule]]
+name = "no files"
+on = ["read", "write", "delete"]
+match = "/**"
+action = "deny"`)
+	c := m.Serve("--checkpoint", "always", "--policy", rules)
+	c.Must("def f(): return 1")
+	c.Exec("open('file', 'w')").Expect(t, "failed", "PolicyError")
+	expectValue(t, restore(c, 1, "f()"), "1")
+	c.Exec("open('file', 'w')").Expect(t, "failed", "PolicyError")
 }
 
 func TestSaveModeNeedsNoCopy(t *testing.T) {
