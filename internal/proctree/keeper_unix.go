@@ -139,6 +139,9 @@ func (k *keeper) handle(request message, answer *message) error {
 func (k *keeper) signalTree(sig unix.Signal) error {
 	switch {
 	case k.detached:
+		if sig == unix.SIGCONT && !k.leaderGone {
+			_ = unix.Kill(-k.leader, sig) // the group need not wait for the listing
+		}
 		return k.signal(sig)
 	case k.leaderGone:
 		if k.groupIsEmpty() {
