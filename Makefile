@@ -1,7 +1,37 @@
-BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION:v%=%)"
+TEST_PYTHON ?= $(shell python3 -c 'import sys; print(sys.executable)')
+# The race detector needs a C compiler; without one the tests run without it.
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+optional_tools = TEST_SCIENCE_PYTHON TEST_NODE_MODULES TEST_NODE24 TEST_OPENSSH
 
-.PHONY: build
+.PHONY: build test lint bench soak fuzz
+
 build:
-	$(BUILD) -o bin/amkernel ./cmd/amkernel
+	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION:v%=%)" -o bin/amkernel ./cmd/amkernel
+
+test:
+	go build -trimpath $(RACE) -o bin/amkernel-test ./cmd/amkernel
+	'$(TEST_PYTHON)' -m unittest discover -s kernel_py/tests
+	TEST_AMKERNEL='$(CURDIR)/bin/amkernel-test' TEST_PYTHON='$(TEST_PYTHON)' RAPID_SEED=1 GOMAXPROCS=4 \
+		go test -trimpath $(RACE) -count=1 -p 3 ./...
+	@$(foreach tool,$(optional_tools),$(if $($(tool)),,echo 'Skipped the tests that need $(tool); see docs/development.md.';))
+
+lint:
+	golangci-lint run ./...
+	ruff check .
+	ruff format --check .
+	mypy
+
+bench: build
+	@. .ci/tools && need_science && need_clients && TEST_AMKERNEL='$(CURDIR)/bin/amkernel' go run -trimpath ./internal/bench $(ARGS)
+
+soak: build
+	TEST_AMKERNEL='$(CURDIR)/bin/amkernel' TEST_PYTHON='$(TEST_PYTHON)' go run -trimpath ./internal/soak $(ARGS)
+
+FUZZTIME ?= 10m
+fuzz:
+	@git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		echo "$$target in $$file"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit 1; \
+	done
 
 include .ci/release.mk
