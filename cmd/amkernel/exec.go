@@ -43,6 +43,7 @@ func (c *execCommand) Run(common *commonFlags) error {
 	if err != nil {
 		return err
 	}
+	c.byHand = true
 	ctx, stop := untilSignalled()
 	defer stop()
 	requests, toServer := io.Pipe()

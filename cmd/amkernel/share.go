@@ -3,17 +3,107 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"time"
+
+	"amkernel/internal/host"
+	"amkernel/internal/server"
+	"amkernel/internal/units"
 )
 
+func init() { register("host", "Host a share; --share starts this.", &hostCommand{}, `hidden:""`) }
+
 type shareFlags struct {
-	Share string `placeholder:"NAME" help:"Attach to the shared kernels of this name."`
-	Agent string `placeholder:"NAME" help:"This client's name (default: what the client calls itself)."`
+	Share     string        `placeholder:"NAME" help:"Use the shared kernels of this name, which outlive this client."`
+	Agent     string        `placeholder:"NAME" help:"This client's name (default: what the client calls itself)."`
+	ShareIdle units.Seconds `default:"1h" help:"How long a host that this starts waits without a client before it saves and exits; 0 is for ever."`
+
+	byHand bool // a person is at the other end
 }
 
-func (f shareFlags) agentName(clientName string) string { return cmp.Or(f.Agent, clientName, "agent") }
+func (f shareFlags) agentName(clientName string) string {
+	return host.AgentName(cmp.Or(f.Agent, clientName))
+}
 
-func attach(context.Context, io.Reader, io.Writer, *kernelFlags, callerFlags, *commonFlags) error {
-	return errors.New("--share is not built yet")
+func (f shareFlags) checkAgent() error {
+	if err := server.CheckName(f.Agent); f.Agent != "" && err != nil {
+		return fmt.Errorf("--agent %w", err)
+	}
+	return nil
+}
+
+func (f dataDirFlag) share(name string) (host.Share, error) {
+	dir, err := f.dataDir()
+	if err != nil {
+		return host.Share{}, err
+	}
+	return host.Named(dir, name)
+}
+
+// hostConfig is what a client hands to the host that it starts.
+type hostConfig struct {
+	Kernels *kernelFlags
+	Common  *commonFlags
+	Idle    time.Duration
+}
+
+func attach(ctx context.Context, in io.Reader, out io.Writer, kernels *kernelFlags, caller callerFlags, common *commonFlags) error {
+	log, logErr := common.logger()
+	share, shareErr := kernels.share(caller.Share)
+	if err := errors.Join(logErr, shareErr, kernels.check(), caller.checkAgent()); err != nil {
+		return err
+	}
+	if caller.byHand {
+		kernels.adopt(share.SavedSettings())
+	}
+	settings, err := kernels.shareSettings(caller.byHand)
+	if err != nil {
+		return err
+	}
+	config, err := json.Marshal(hostConfig{kernels, common, caller.ShareIdle.Duration()})
+	if err != nil {
+		return err
+	}
+	attacher := host.Attacher{
+		Share: share, Version: version, Log: log, Agent: caller.Agent, Settings: settings,
+		Format: caller.Format, Wait: (*time.Duration)(caller.Wait), CancelOnExit: caller.byHand,
+		HostArgs: []string{"host", "--", caller.Share}, HostConfig: config,
+	}
+	return attacher.Relay(ctx, in, out)
+}
+
+type hostCommand struct {
+	Name string `arg:""`
+}
+
+func (c *hostCommand) Run() (err error) {
+	ctx, stop := untilSignalled()
+	defer stop()
+	inherited, err := host.Inherit()
+	if err != nil {
+		return err
+	}
+	defer func() { inherited.Report(err) }()
+	var config hostConfig
+	if err := json.Unmarshal(inherited.Config, &config); err != nil {
+		return fmt.Errorf("amkernel has been replaced by another version; restart this client (%w)", err)
+	}
+	share, err := config.Kernels.share(c.Name)
+	if err != nil {
+		return err
+	}
+	logFile, logErr := share.StartLog()
+	config.Common.LogFile = cmp.Or(config.Common.LogFile, logFile)
+	settings, settingsErr := config.Kernels.shareSettings(false)
+	if err := errors.Join(logErr, settingsErr); err != nil {
+		return err
+	}
+	e, err := newEngine(config.Kernels, config.Common)
+	if err != nil {
+		return err
+	}
+	return host.Run(ctx, inherited, host.Config{Share: share, Server: e.Server, Close: e.close, Settings: settings, Idle: config.Idle})
 }

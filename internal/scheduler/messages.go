@@ -22,10 +22,11 @@ const (
 
 // An agent is a caller's mailbox, which serves all kernels.
 type agent struct {
-	joined   bool
-	messages []result.Message
-	notices  []string
-	arrived  chan struct{} // closed and replaced when there is news
+	joined    bool
+	attending int // connections from Attend
+	messages  []result.Message
+	notices   []string
+	arrived   chan struct{} // closed and replaced when there is news
 }
 
 func (s *Scheduler) agent(name string) *agent {
@@ -67,6 +68,20 @@ func (s *Scheduler) Join(name string) {
 	s.shared, s.agent(name).joined = true, true
 }
 
+// Attend is Join for a connection, whose end the caller reports. An agent with none is away.
+func (s *Scheduler) Attend(name string) (depart func()) {
+	s.Join(name)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a := s.agent(name)
+	a.attending++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		a.attending--
+	}
+}
+
 // Leave forgets an agent that will not come back, and what it is owed.
 func (s *Scheduler) Leave(name string) {
 	s.mu.Lock()
@@ -84,15 +99,27 @@ func (s *Scheduler) Leave(name string) {
 func (s *Scheduler) Notify(name, notice string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if a := s.agent(name); !slices.Contains(a.notices, notice) {
+	s.agent(name).notify(notice)
+}
+
+func (a *agent) notify(notice string) {
+	if !slices.Contains(a.notices, notice) {
 		a.notices = append(a.notices, notice)
 	}
 }
 
+// CheckMessage refuses a text that is too long to send.
+func CheckMessage(text string) error {
+	if len(text) > MaxMessageBytes {
+		return fmt.Errorf("a message is limited to 16 KiB, and this one has %d bytes", len(text))
+	}
+	return nil
+}
+
 // Send leaves a message for one agent, or with an empty to for all but the sender. It returns the recipients.
 func (s *Scheduler) Send(from, to, text string) ([]string, error) {
-	if len(text) > MaxMessageBytes {
-		return nil, fmt.Errorf("a message is limited to 16 KiB, and this one has %d bytes", len(text))
+	if err := CheckMessage(text); err != nil {
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,10 +138,9 @@ func (s *Scheduler) Send(from, to, text string) ([]string, error) {
 	if len(recipients) == 0 {
 		return nil, errors.New("there is nobody to send to: no other agent has attached")
 	}
-	for _, name := range recipients {
-		if len(s.agents[name].messages) >= maxPending {
-			return nil, fmt.Errorf("agent %q has 1,000 messages pending, which is the limit; nothing was sent", name)
-		}
+	recipients, err := s.withRoom(recipients)
+	if err != nil {
+		return nil, err
 	}
 	for _, name := range recipients {
 		a := s.agents[name]
@@ -122,6 +148,28 @@ func (s *Scheduler) Send(from, to, text string) ([]string, error) {
 		a.wake()
 	}
 	return recipients, nil
+}
+
+// withRoom fails if a recipient's mailbox is full. An agent that is away may never
+// come back, so it is passed over, and told, rather than silence the others for good.
+func (s *Scheduler) withRoom(recipients []string) (open []string, err error) {
+	var full []string
+	for _, name := range recipients {
+		if len(s.agents[name].messages) < maxPending {
+			open = append(open, name)
+		} else {
+			full = append(full, name)
+		}
+	}
+	for _, name := range full {
+		if len(open) == 0 || s.agents[name].attending > 0 {
+			return nil, fmt.Errorf("agent %q has 1,000 messages pending, which is the limit; nothing was sent", name)
+		}
+	}
+	for _, name := range full {
+		s.agents[name].notify("Some messages were not kept for you, because 1,000 were already pending.")
+	}
+	return open, nil
 }
 
 func (s *Scheduler) sendFromCell(_ context.Context, r kernel.Request) (any, error) {

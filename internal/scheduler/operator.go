@@ -57,7 +57,7 @@ func (s *Scheduler) sortedLanes() (lanes []*lane) {
 }
 
 // Visit gives each kernel, in its own goroutine, a turn at visit, ahead of its queue, and waits for all of them.
-// With endCells it first ends the cells that are running.
+// With endCells it first ends the cells that are running, and refuses those that are queued.
 func (s *Scheduler) Visit(endCells bool, visit func(name string, k *kernel.Kernel)) {
 	var turns []*job
 	s.mu.Lock()
@@ -67,6 +67,12 @@ func (s *Scheduler) Visit(endCells bool, visit func(name string, k *kernel.Kerne
 		}
 		if j := l.runningCell(); j != nil && endCells {
 			j.cell.End()
+		}
+		for _, j := range slices.Clone(l.queue) {
+			if endCells && j.cell != nil && l.withdraw(j) {
+				j.err = Refusal{errClosed}
+				close(j.done)
+			}
 		}
 		turn := l.addChore(func(k *kernel.Kernel) { visit(l.name, k) })
 		if l.withdraw(turn) {

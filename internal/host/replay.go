@@ -1,0 +1,118 @@
+package host
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"amkernel/internal/rpcline"
+)
+
+const (
+	methodInitialize  = "initialize"
+	methodInitialized = "notifications/initialized"
+	methodCancelled   = "notifications/cancelled"
+)
+
+// attach links the relay to a host, which is brought to where the last one was in the MCP handshake.
+func (r *relay) attach(ctx context.Context, first rpcline.Message) error {
+	if r.Agent == "" {
+		r.Agent = AgentName(clientName(first))
+	}
+	conn, answer, err := r.connect(opAttach)
+	if err != nil {
+		return err
+	}
+	hostEnd, receipts, err := os.Pipe()
+	if err != nil {
+		_ = conn.Close()
+		return err
+	}
+	defer hostEnd.Close()
+	r.links++
+	l := &link{
+		relay: r, conn: conn, lines: bufio.NewReaderSize(conn, 32<<10), receipts: receipts,
+		tag: fmt.Sprintf("host%d:", r.links), ended: make(chan struct{}), pending: map[string][]rpcline.Message{},
+	}
+	if sendFile(conn, hostEnd) != nil || l.replay() != nil {
+		l.close()
+		return errHungUp
+	}
+	r.Agent, r.lineage = answer.Agent, answer.Lineage
+	r.link.Store(l)
+	forget := context.AfterFunc(ctx, l.close)
+	go func() {
+		defer forget()
+		l.receive()
+	}()
+	return nil
+}
+
+// replay repeats the client's handshake and keeps the answer from it. Revision 2026-07-28 has none to repeat.
+func (l *link) replay() error {
+	initialize := l.relay.handshake.Load()
+	if initialize == nil {
+		return nil
+	}
+	lineEnd := []byte{'\n'}
+	if _, err := l.conn.Write(slices.Concat(*initialize, lineEnd)); err != nil {
+		return err
+	}
+	if _, err := l.lines.ReadBytes('\n'); err != nil {
+		return err
+	}
+	_, _ = l.receipts.Write(lineEnd)
+	_, err := l.conn.Write(append(rpcline.Message{Method: methodInitialized}.Line(), lineEnd...))
+	return err
+}
+
+// clientName finds the client's name in its first request: an initialize, or any request of revision 2026-07-28.
+func clientName(first rpcline.Message) string {
+	var params struct {
+		ClientInfo struct{ Name string }
+		Meta       struct {
+			ClientInfo struct{ Name string } `json:"io.modelcontextprotocol/clientInfo"`
+		} `json:"_meta"`
+	}
+	_ = json.Unmarshal(first.Params, &params)
+	if params.ClientInfo.Name != "" {
+		return params.ClientInfo.Name
+	}
+	return params.Meta.ClientInfo.Name
+}
+
+// tagged marks the id of a host's request, or of its cancellation of one. Every host counts
+// from 1, and a person's late answer to a dead host's question must not approve a new one.
+func (l *link) tagged(m rpcline.Message) []byte {
+	tag := func(id json.RawMessage) json.RawMessage {
+		text, _ := json.Marshal(l.tag + string(id))
+		return text
+	}
+	if m.IsRequest() {
+		m.ID = tag(m.ID)
+	} else {
+		m.Params, _ = json.Marshal(map[string]json.RawMessage{"requestId": tag(cancelledID(m))})
+	}
+	return m.Line()
+}
+
+// untagged returns a client's response as this host expects it, or nil if it was meant for another.
+func (l *link) untagged(m rpcline.Message) []byte {
+	var text string
+	_ = json.Unmarshal(m.ID, &text)
+	id, ours := strings.CutPrefix(text, l.tag)
+	if m.ID = json.RawMessage(id); !ours || !json.Valid(m.ID) || strings.Contains(id, "\n") {
+		return nil
+	}
+	return m.Line()
+}
+
+func cancelledID(m rpcline.Message) json.RawMessage {
+	var params struct{ RequestID json.RawMessage }
+	_ = json.Unmarshal(m.Params, &params)
+	return params.RequestID
+}

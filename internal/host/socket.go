@@ -1,0 +1,95 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// maxSocketPath is the longest address that macOS takes. Linux allows four bytes more.
+const maxSocketPath = 103
+
+var errNoHost = errors.New("no host is running")
+
+// dial connects to the share's host, which must be this user's.
+func (s Share) dial() (conn *net.UnixConn, err error) {
+	if err = s.checkPrivate(); err == nil {
+		err = s.withAddress(func(address *net.UnixAddr) (err error) {
+			conn, err = net.DialUnix("unix", nil, address)
+			return err
+		})
+	}
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, errNoHost
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPeer(conn, os.Geteuid()); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// listen replaces the socket of a dead host. The caller holds the lock.
+func (s Share) listen() (socket *os.File, err error) {
+	if err := os.Remove(s.path(socketFile)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	err = s.withAddress(func(address *net.UnixAddr) error {
+		listener, err := net.ListenUnix("unix", address)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		listener.SetUnlinkOnClose(false)
+		if err := os.Chmod(address.Name, 0o600); err != nil {
+			return err
+		}
+		socket, err = listener.File()
+		return err
+	})
+	return socket, err
+}
+
+// withAddress calls use with a name for the socket that is short enough, if need be through a passing link.
+func (s Share) withAddress(use func(*net.UnixAddr) error) error {
+	path := s.path(socketFile)
+	if len(path) > maxSocketPath {
+		parent := os.TempDir()
+		if len(parent) > maxSocketPath/2 {
+			parent = "/tmp"
+		}
+		holder, err := os.MkdirTemp(parent, "amk")
+		if err != nil {
+			return fmt.Errorf("the path %s is too long for a socket, and no shorter link to it could be made: %s", path, err.Error())
+		}
+		defer os.RemoveAll(holder)
+		link := filepath.Join(holder, "d")
+		if err := os.Symlink(s.dir, link); err != nil {
+			return err
+		}
+		path = filepath.Join(link, socketFile)
+	}
+	return use(&net.UnixAddr{Net: "unix", Name: path})
+}
+
+func checkPeer(conn *net.UnixConn, want int) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var user int
+	var userErr error
+	if err := errors.Join(raw.Control(func(fd uintptr) { user, userErr = peerUser(int(fd)) }), userErr); err != nil {
+		return fmt.Errorf("asking who is at the other end of the socket: %w", err)
+	}
+	if user != want {
+		return fmt.Errorf("the other end of the socket belongs to user %d, not to user %d", user, want)
+	}
+	return nil
+}

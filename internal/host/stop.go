@@ -1,0 +1,102 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+)
+
+type stopMode int
+
+const (
+	saveWhatItCan stopMode = iota
+	discard
+	onlyIfIdleAndWhole
+)
+
+func (h *host) answerStop(conn net.Conn, r request) {
+	mode := saveWhatItCan
+	if r.Discard {
+		mode = discard
+	}
+	stopped, err := h.stop(mode)
+	if err != nil {
+		_ = writeLine(conn, reply{Error: fmt.Sprintf("%v; the host keeps running, and --discard stops it without saving", err)})
+		return
+	}
+	_ = writeLine(conn, reply{Stopped: &stopped})
+	close(h.stopped)
+	select {} // the caller takes the end of the connection for the end of the process
+}
+
+// stop saves and ends the service. If that fails, the host goes on and its relays come back with their next call.
+func (h *host) stop(mode stopMode) (Stopped, error) {
+	h.gate.Lock()
+	stopped, err := h.save(mode)
+	if err != nil {
+		h.prune()
+		h.gate.Unlock()
+		return stopped, err
+	}
+	if err := h.Close(); err != nil {
+		h.log.Warn("cleaning up", "error", err)
+	}
+	if h.reachable() {
+		if len(stopped.Kernels) == 0 && !stopped.Mail {
+			err = h.Share.forget()
+		}
+		_ = os.Remove(h.Share.path(socketFile))
+	}
+	h.log.Info("stopped", "saved", len(stopped.Kernels), "error", err)
+	return stopped, nil
+}
+
+func (h *host) save(mode stopMode) (stopped Stopped, err error) {
+	h.mu.Lock()
+	attended := len(h.attachments) > 0
+	h.mu.Unlock()
+	if attended && mode == onlyIfIdleAndWhole {
+		return stopped, errors.New("a client has attached")
+	}
+	h.dropAll()
+	if mode == discard || !h.reachable() {
+		return stopped, nil
+	}
+	if stopped, err = h.saveAll(mode == onlyIfIdleAndWhole); err != nil {
+		return stopped, fmt.Errorf("saving: %w", err)
+	}
+	saved := h.record
+	saved.Saved, saved.Since, saved.Settings = true, time.Now(), h.Settings()
+	for _, kernel := range stopped.Kernels {
+		saved.Kernels = append(saved.Kernels, kernel.Name)
+	}
+	return stopped, h.Share.writeRecord(saved)
+}
+
+// awaitIdle starts the idle period if nobody is attached. The caller holds h.mu.
+func (h *host) awaitIdle() {
+	h.idle.Stop()
+	if len(h.attachments) == 0 && h.Idle > 0 {
+		h.idle.Reset(h.Idle)
+	}
+}
+
+func (h *host) stopIfIdle() {
+	if _, err := h.stop(onlyIfIdleAndWhole); err != nil {
+		h.log.Info("idle, but staying", "reason", err)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.awaitIdle()
+		return
+	}
+	close(h.stopped)
+}
+
+// reachable reports whether the share's socket is still the one that this host listens on.
+// If not, someone removed the directory, which may by now be another host's.
+func (h *host) reachable() bool {
+	now, err := os.Stat(h.Share.path(socketFile))
+	return err == nil && os.SameFile(now, h.socket)
+}
