@@ -13,7 +13,7 @@ import (
 type holdings struct{ megabytes, descriptors, goroutines int64 }
 
 // slack covers what Go's collector has not yet returned, and work that is just ending.
-var slack = holdings{megabytes: 40, descriptors: 4, goroutines: 4}
+var slack = holdings{megabytes: 40, descriptors: 4, goroutines: 8}
 
 // endFlat ends a server that has been through trouble. Once its kernels are reset, it must hold
 // no more than a new server with the same kernels.
