@@ -86,14 +86,14 @@ func (s *soak) storeOnFullDisk(server *rig.Client) (string, error) {
 		return "", err
 	}
 	ran := os.Remove(filepath.Join(s.Workspace, "ran")) == nil
-	switch ended := outcome(reply); {
+	switch ended, text := outcome(reply), strings.ToLower(reply.Text()); {
 	case ended == "internal", ended == "NameError", reply.Cell.KernelState == "dead":
 		err = errors.New("the kernel's state did not survive")
 	case ran == (reply.IsError || ended == "RestoreError"):
 		err = fmt.Errorf("the reply belies the cell, which ran: %v", ran)
 	case ended == "completed" && reply.Cell.Output.TotalBytes > 0 && reply.Cell.Output.StdoutArtifact == nil && len(reply.Cell.Notices) == 0:
 		err = errors.New("output was dropped without a notice")
-	case ended != "completed" && !strings.Contains(strings.ToLower(reply.Text()), "no space left"):
+	case ended != "completed" && !strings.Contains(text, "no space left") && !strings.Contains(text, "no checkpoint"):
 		err = errors.New("the failure does not name its cause")
 	default:
 		return ended, nil

@@ -158,8 +158,9 @@ func (t *trial) call(arguments rig.Object, extra string) (broken, err error) {
 }
 
 func reportsLoss(reply rig.Reply) bool {
+	notices := strings.Join(reply.Cell.Notices, " ")
 	return reply.Cell.KernelState == "dead" || reply.Cell.Restored != nil ||
-		strings.Contains(strings.Join(reply.Cell.Notices, " "), " lost")
+		strings.Contains(notices, "was lost") || strings.Contains(notices, "could not save")
 }
 
 // acknowledge checks what a completed cell found in the namespace and in memory, and books the cell.
