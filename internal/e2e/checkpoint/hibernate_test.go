@@ -16,22 +16,20 @@ func serveDrowsy(t *testing.T, mode string) *harness.Client {
 }
 
 // hibernate runs a cell and waits until its kernel has gone to sleep.
-func hibernate(c *harness.Client, code string) harness.Reply {
+func hibernate(c *harness.Client, code string) {
 	c.T.Helper()
 	pid := c.Int(code + "\n__import__('os').getpid()")
 	harness.Eventually(c.T, "the kernel has ended", func() bool { return !harness.Alive(pid) })
-	return c.Exec("x")
 }
 
 func TestAnIdleKernelSleepsAndResumes(t *testing.T) {
 	for _, mode := range []string{"auto", "save", "off"} {
 		t.Run(mode, func(t *testing.T) {
 			c := serveDrowsy(t, mode)
-			reply := hibernate(c, "x = [1]\nwith open('log', 'w') as f: f.write('closed')\ndef grow(): x.append(2)")
-			expectValue(t, reply.Expect(t, "completed", ""), "[1]")
-			harness.Contains(t, reply.Notice(), "hibernat")
-			reply = hibernate(c, "grow()")
-			if expectValue(t, reply, "[1,2]"); reply.ExecutionCount != 4 {
+			hibernate(c, "x = [1]\nwith open('log', 'w') as f: f.write('closed')\ndef grow(): x.append(2)")
+			harness.Contains(t, c.Equal("x", "[1]").Notice(), "hibernat")
+			hibernate(c, "grow()")
+			if reply := c.Equal("x", "[1,2]"); reply.ExecutionCount != 4 {
 				t.Errorf("want execution 4, got %d", reply.ExecutionCount)
 			}
 		})
@@ -40,23 +38,22 @@ func TestAnIdleKernelSleepsAndResumes(t *testing.T) {
 
 func TestTheLatestCellCanBeUndoneAfterHibernating(t *testing.T) {
 	c := serveDrowsy(t, "always")
-	c.Must("import os; x = 1")
-	pid := c.Int("x = 2; os.getpid()")
-	harness.Eventually(t, "the kernel has ended", func() bool { return !harness.Alive(pid) })
+	c.Must("x = 1")
+	hibernate(c, "x = 2")
 	expectValue(t, restore(c, 1, "x"), "1")
 }
 
 func TestARefusedRestoreLeavesAHibernatingKernelItsState(t *testing.T) {
 	c := serveDrowsy(t, "off")
-	pid := c.Int("import os; x = 1; os.getpid()")
-	harness.Eventually(t, "the kernel has ended", func() bool { return !harness.Alive(pid) })
+	hibernate(c, "x = 1")
 	refused(c, "no checkpoint", `"alive"`)
 	c.Equal("x", "1")
 }
 
 func TestTqdmsThreadDoesNotKeepAKernelUp(t *testing.T) {
 	c := serveScience(t, "--idle-hibernate", "0.1")
-	expectValue(t, hibernate(c, "from tqdm import tqdm\nx = sum(tqdm(range(3)))"), "3")
+	hibernate(c, "from tqdm import tqdm\nx = sum(tqdm(range(3)))")
+	c.Equal("x", "3")
 }
 
 func TestAKernelStaysUpIfAnythingWouldBeLost(t *testing.T) {
@@ -85,17 +82,16 @@ func TestAKernelStaysUpIfAnythingWouldBeLost(t *testing.T) {
 
 func TestADamagedFileIsRefused(t *testing.T) {
 	c := serveDrowsy(t, "off")
-	pid := c.Int("import os; os.getpid()")
-	harness.Eventually(t, "the kernel has ended", func() bool { return !harness.Alive(pid) })
-	files := snapshots(c, "")
+	hibernate(c, "")
+	files := snapshots(c, "latest")
 	if len(files) != 1 {
 		t.Fatalf("want one snapshot, got %v", files)
 	}
 	if info, err := os.Stat(files[0]); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the file is not private: %v, %v", info, err)
 	}
-	sound := c.ReadFile(files[0])
-	c.WriteFile(files[0], sound[:len(sound)/2])
+	// Windows refuses while the server is still tidying up.
+	harness.Eventually(t, "the file is cut short", func() bool { return os.Truncate(files[0], 100) == nil })
 	reply := c.Exec("open('ran', 'w').write('yes')")
 	harness.Contains(t, reply.Error.Message, "damaged", "reset")
 	if reply.KernelState != "dead" || c.ReadFile("ran") != "" {
@@ -106,8 +102,7 @@ func TestADamagedFileIsRefused(t *testing.T) {
 
 func TestACrashAfterResumingCanBeRestored(t *testing.T) {
 	c := serveDrowsy(t, "auto")
-	pid := c.Int("import os; x = 1; os.getpid()")
-	harness.Eventually(t, "the kernel has ended", func() bool { return !harness.Alive(pid) })
+	hibernate(c, "import os; x = 1")
 	expectCheckpoint(t, c.Exec("x = 2; os._exit(1)"), 1)
 	expectValue(t, restore(c, 1, "x"), "1")
 }
