@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"os"
 
 	"github.com/alecthomas/kong"
 
 	"amkernel/internal/doctor"
+	"amkernel/internal/settings"
 )
 
 func init() {
@@ -18,7 +20,7 @@ type doctorCommand struct {
 	JSON   bool   `name:"json" help:"Print the report as JSON."`
 }
 
-func (c *doctorCommand) Run(parsed *kong.Context) error {
-	report := doctor.Examine(doctor.Options{Version: version, Cwd: c.Cwd, Python: c.Python, Parser: parsed.Kong})
+func (c *doctorCommand) Run(parsed *kong.Context, common *commonFlags) error {
+	report := doctor.Examine(doctor.Options{Version: version, Cwd: c.Cwd, Python: c.Python, Config: cmp.Or(common.Config, os.Getenv(settings.Variable("config"))), Parser: parsed.Kong})
 	return report.Print(os.Stdout, c.JSON)
 }

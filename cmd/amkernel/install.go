@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"slices"
 
 	"github.com/alecthomas/kong"
 
@@ -34,6 +36,11 @@ func (c *installCommand) Help() string {
 }
 
 func (c *installCommand) Run(parsed *kong.Context) error {
+	for _, step := range parsed.Path {
+		if step.Flag != nil && !step.Resolved && slices.Contains(parsed.Model.Flags, step.Flag) {
+			return fmt.Errorf("--%s would not reach the client's entry; put it after --", step.Flag.Name)
+		}
+	}
 	flags, err := setup.ParseServeFlags(parsed.Kong, c.ServeFlags)
 	if err != nil {
 		return err

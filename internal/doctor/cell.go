@@ -25,16 +25,15 @@ type cellResult struct {
 }
 
 // runCell does what a client does: it starts this program as a server and calls the tool over MCP.
-func runCell(workspace, python string) (cellResult, error) {
+func runCell(flags ...string) (cellResult, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return cellResult{}, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	server := exec.CommandContext(ctx, self, "serve", "--cwd="+workspace, "--python="+python, "--format=structured")
-	// These would attach to a kernel that is in use, or serve elsewhere than on the pipe.
-	server.Env = append(os.Environ(), "AMKERNEL_SHARE=", "AMKERNEL_HTTP=")
+	// The empty flags undo settings that would attach to a kernel in use, or serve elsewhere than on the pipe.
+	server := exec.CommandContext(ctx, self, append([]string{"serve", "--share=", "--http=", "--format=structured"}, flags...)...)
 	var log bytes.Buffer
 	server.Stderr, server.WaitDelay = &log, time.Second
 	requests, err := server.StdinPipe()

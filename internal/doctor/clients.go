@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"amkernel/internal/interpreter"
+	"amkernel/internal/settings"
 	"amkernel/internal/setup"
 	"amkernel/internal/workspace"
 )
@@ -72,31 +73,33 @@ func (r *Report) judge(target setup.Target, parser *kong.Kong) (status, detail, 
 	return fine, entry.String(), ""
 }
 
-// faultInFlags checks the entry's workspace and interpreter, unless they rest on the client's variables.
+// faultInFlags checks the workspace, interpreter and files that the entry names, in its flags or in its env.
 func (r *Report) faultInFlags(target setup.Target, entry *setup.Entry, flags []setup.Flag) (detail, fix string) {
-	cwd := cmp.Or(setup.FlagValue(flags, "--cwd"), entry.Env["AMKERNEL_CWD"])
-	python := cmp.Or(setup.FlagValue(flags, "--python"), entry.Env["AMKERNEL_PYTHON"])
-	if cwd == "" && python == "" || target.Substitutes(cwd) {
-		return "", ""
-	}
-	without := func(name string) string {
-		if setup.FlagValue(flags, name) == "" {
-			return editor() + " " + setup.Quote(target.Path) // it is in the entry's env, which install keeps
+	all := slices.Clone(flags)
+	for _, name := range []string{"cwd", "python", "config", "policy"} {
+		if setup.FlagValue(flags, "--"+name) == "" {
+			all = append(all, setup.Flag{Name: "--" + name, Value: entry.Env[settings.Variable(name)]})
 		}
-		return target.InstallCommand(slices.DeleteFunc(slices.Clone(flags), func(flag setup.Flag) bool { return flag.Name == name }))
 	}
-	dir, err := workspace.Resolve(cmp.Or(cwd, r.Workspace))
-	if err != nil {
-		return err.Error(), workspaceFix(err, without("--cwd"))
-	}
-	_, err = interpreter.Find(python, dir)
+	name, err := target.Unmet(all)
 	switch {
-	case err == nil || target.Substitutes(python):
-		return "", ""
-	case python != "":
-		return err.Error(), without("--python")
+	case err == nil:
+	case setup.FlagValue(flags, name) == "":
+		return err.Error(), workspaceFix(err, editor()+" "+setup.Quote(target.Path)) // install would keep the env
+	case name == "--config" || name == "--policy":
+		return err.Error(), editor() + " " + setup.Quote(setup.FlagValue(flags, name)) // dropping it would drop its rules
+	default:
+		others := slices.DeleteFunc(slices.Clone(flags), func(flag setup.Flag) bool { return flag.Name == name })
+		return err.Error(), workspaceFix(err, target.InstallCommand(others))
 	}
-	return err.Error(), r.pythonFix(err, "")
+	if cwd := setup.FlagValue(all, "--cwd"); cwd != "" && setup.FlagValue(all, "--python") == "" && setup.FlagValue(all, "--config") == "" {
+		if dir, err := workspace.Resolve(cwd); err == nil {
+			if _, err := interpreter.Find("", dir); err != nil {
+				return err.Error(), r.pythonFix(err, "")
+			}
+		}
+	}
+	return "", ""
 }
 
 func editor() string {

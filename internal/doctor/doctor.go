@@ -24,9 +24,9 @@ const (
 )
 
 type Options struct {
-	Version     string
-	Cwd, Python string     // as for serve
-	Parser      *kong.Kong // the program's command line, to check the flags in clients' entries
+	Version             string
+	Cwd, Python, Config string     // as for serve
+	Parser              *kong.Kong // the program's command line, to check the flags in clients' entries
 }
 
 type Report struct {
@@ -61,7 +61,7 @@ func Examine(options Options) *Report {
 	} else {
 		r.Workspace = dir
 		r.add("workspace", fine, dir+" ("+source+")", "")
-		r.checkPython(options.Python)
+		r.checkPython(options.Python, options.Config)
 	}
 	r.checkClients(options.Parser)
 	r.OK = r.problems() == 0

@@ -14,7 +14,7 @@ import (
 
 var notablePackages = []string{"numpy", "pandas", "polars", "pyarrow", "scipy", "matplotlib", "seaborn", "pillow", "scikit-learn", "torch", "dask", "pip"}
 
-func (r *Report) checkPython(choice string) {
+func (r *Report) checkPython(choice, config string) {
 	python, err := interpreter.Find(choice, r.Workspace)
 	if err != nil {
 		r.add("python", problem, err.Error(), r.pythonFix(err, choice))
@@ -24,7 +24,7 @@ func (r *Report) checkPython(choice string) {
 	r.add("python", fine, python.Path+": "+python.Reason, "")
 
 	started := time.Now()
-	result, err := runCell(r.Workspace, choice)
+	result, err := runCell("--cwd="+r.Workspace, "--python="+choice, "--config="+config)
 	if err != nil {
 		r.add("cell", problem, err.Error(), r.pythonFix(err, python.Path))
 		return

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,7 +27,7 @@ func Self() (string, error) {
 	return self, nil
 }
 
-// newEntry makes an entry that works from any directory and with any PATH, as clients promise neither.
+// newEntry names this program by its path, since a client has a PATH of its own.
 func (t Target) newEntry(flags []Flag) (*Entry, error) {
 	if FlagValue(flags, "--http") != "" {
 		return nil, errors.New("an entry starts amkernel on standard input and output, so --http has no place in it; give the client the URL instead")
@@ -41,6 +42,11 @@ func (t Target) newEntry(flags []Flag) (*Entry, error) {
 	if err := t.checkLiteral(self); err != nil {
 		return nil, err
 	}
+	return &Entry{Command: self, Args: append([]string{"serve"}, Words(flags)...)}, nil
+}
+
+// anchored returns the flags with absolute paths, and with the project as the workspace unless they name one.
+func (t Target) anchored(flags []Flag) (_ []Flag, err error) {
 	flags = slices.Clone(flags)
 	if t.Project != "" && FlagValue(flags, "--cwd") == "" {
 		flags = slices.Insert(flags, 0, Flag{"--cwd", ".", true, true})
@@ -55,7 +61,7 @@ func (t Target) newEntry(flags []Flag) (*Entry, error) {
 			}
 		}
 	}
-	return &Entry{Command: self, Args: append([]string{"serve"}, Words(flags)...)}, nil
+	return flags, nil
 }
 
 func (t Target) checkLiteral(path string) error {
@@ -65,25 +71,48 @@ func (t Target) checkLiteral(path string) error {
 	return nil
 }
 
-// absolute returns a path flag's value as an absolute path. A workspace or interpreter must exist.
+// absolute returns a path flag's value as an absolute path.
 func absolute(flag Flag, cwd string) (string, error) {
 	if strings.Contains(flag.Value, "${") && !exists(flag.Value) {
 		return "", fmt.Errorf("this client does not expand variables, so %s would not work; write the real path", flag.Value)
-	}
-	switch flag.Name {
-	case "--cwd":
-		return workspace.Resolve(flag.Value)
-	case "--python":
-		dir, err := workspace.Resolve(cwd)
-		if err != nil {
-			dir, _ = os.Getwd() // --cwd is a variable, or is about to be refused
-		}
-		python, err := interpreter.Find(flag.Value, dir)
-		return python.Path, err
 	}
 	path, err := userpath.Expand(flag.Value)
 	if err != nil {
 		return "", err
 	}
+	if flag.Name == "--python" && !filepath.IsAbs(path) {
+		dir, err := workspace.Resolve(cmp.Or(cwd, "."))
+		if err != nil {
+			return path, nil // it may lie in a workspace that only the client knows, or that is still to be made
+		}
+		python, err := interpreter.Find(path, dir)
+		return python.Path, err
+	}
 	return filepath.Abs(path)
+}
+
+// Unmet returns the first of the flags whose directory, interpreter or file cannot be used now, and why.
+func (c Client) Unmet(flags []Flag) (name string, err error) {
+	dir, dirErr := workspace.Resolve(cmp.Or(FlagValue(flags, "--cwd"), "."))
+	for _, flag := range flags {
+		if flag.Value == "" || c.Substitutes(flag.Value) {
+			continue
+		}
+		switch flag.Name {
+		case "--cwd":
+			err = dirErr
+		case "--python":
+			if dirErr == nil || filepath.IsAbs(flag.Value) {
+				_, err = interpreter.Find(flag.Value, dir)
+			}
+		case "--config", "--policy":
+			if path, _ := userpath.Expand(flag.Value); !exists(path) {
+				err = fmt.Errorf("%s %s does not exist", flag.Name, flag.Value)
+			}
+		}
+		if err != nil {
+			return flag.Name, err
+		}
+	}
+	return "", nil
 }

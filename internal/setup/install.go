@@ -29,6 +29,9 @@ func Install(out io.Writer, request Request, flags []Flag) error {
 	if err != nil {
 		return err
 	}
+	if flags, err = target.anchored(flags); err != nil {
+		return err
+	}
 	entry, err := target.newEntry(flags)
 	if err != nil {
 		return err
@@ -47,6 +50,10 @@ func Install(out io.Writer, request Request, flags []Flag) error {
 		if target.projectFile == "" && !slices.Contains(entry.Args, "--cwd") {
 			fmt.Fprintf(out, "Cells will run in your home directory. For another: amkernel install %s -- --cwd DIR\n", target.Name)
 		}
+	}
+	// Only a warning: a script may set up the client first and the project afterwards.
+	if _, err := target.Unmet(flags); err != nil {
+		fmt.Fprintf(out, "Warning: the entry will not work yet: %v\n", err)
 	}
 	return nil
 }
