@@ -10,6 +10,7 @@ import (
 	"amkernel/internal/httpguard"
 	"amkernel/internal/units"
 	"amkernel/internal/userpath"
+	"amkernel/internal/workspace"
 )
 
 type httpFlags struct {
@@ -32,21 +33,24 @@ func (c *serveCommand) serveHTTP(ctx context.Context, common *commonFlags) error
 	if err != nil {
 		return err
 	}
+	// A person starts this server, and is there to read the error.
+	if _, err := workspace.Resolve(c.Cwd); err != nil {
+		return err
+	}
+	if config.Log, err = common.logger(); err != nil {
+		return err
+	}
+	guard, err := httpguard.Listen(config)
+	if err != nil {
+		return err
+	}
+	defer guard.Close()
+	c.keepFromKernels(config.TokenFile, config.KeyFile)
 	e, err := newEngine(&c.kernelFlags, common)
 	if err != nil {
 		return err
 	}
-	config.Log = e.Log
 	return e.run(ctx, func() error {
-		// A person starts this server, and is there to read the error.
-		if _, err := e.kernels.Workspace(); err != nil {
-			return err
-		}
-		guard, err := httpguard.Listen(config)
-		if err != nil {
-			return err
-		}
-		defer guard.Close()
 		defer context.AfterFunc(ctx, guard.Close)()
 		fmt.Fprintf(os.Stderr, "amkernel: serving %s with the token in %s\n", guard.URL, config.TokenFile)
 		return guard.Serve(e.HTTP(c.caller()))

@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -34,6 +35,10 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.log.Info("refused an HTTP request", "status", status, "from", r.RemoteAddr)
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="amkernel"`)
+	}
+	if status == http.StatusRequestEntityTooLarge && r.Header.Get("Expect") == "" {
+		// It has the token. Closing while it still writes would show it a reset in place of the reason.
+		_, _ = io.CopyN(io.Discard, r.Body, 4*MaxBody)
 	}
 	w.Header().Set("Connection", "close") // a stranger keeps no connection, and its body is not read
 	http.Error(w, reason, status)

@@ -4,12 +4,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"amkernel/internal/textfile"
 )
 
 const (
@@ -19,17 +20,12 @@ const (
 
 // loadToken reads the token, after making a random one if the file is missing.
 func loadToken(path string, loopback bool) (string, error) {
-	file, err := os.Open(path)
+	data, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = createToken(path); err == nil {
-			file, err = os.Open(path)
+			data, err = textfile.Read(path)
 		}
 	}
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxTokenFile+1))
 	if err != nil {
 		return "", err
 	}
@@ -49,14 +45,14 @@ func readableByOthers(path string) bool {
 }
 
 func parseToken(text string) (string, error) {
-	token := strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	token := strings.TrimSpace(text)
 	switch {
 	case len(text) > maxTokenFile:
 		return "", fmt.Errorf("it is longer than %d bytes", maxTokenFile)
 	case token == "":
 		return "", errors.New("it is empty")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", errors.New("it must hold one word of ASCII characters, saved as UTF-8, and nothing else")
+		return "", errors.New("it must hold one word of ASCII characters and nothing else")
 	}
 	return token, nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -118,14 +117,17 @@ func (x *exchange) Write(data []byte) (int, error) {
 	if isReply && x.Method == "initialize" && !x.client.stateless {
 		x.openSession(message.Error == nil)
 	}
-	if !isReply || x.ticket == nil {
+	if !isReply {
 		return len(data), x.out.send(data)
+	}
+	if x.ticket == nil {
+		return len(data), x.out.reply(payload)
 	}
 	x.forget()
 	if cause := context.Cause(x.ticket.Context()); cause != nil && !errors.Is(cause, scheduler.ErrCallerGone) {
 		return len(data), x.out.send(nil) // a cancelled call gets no reply
 	}
-	err := x.out.send(data)
+	err := x.out.reply(payload)
 	x.settle(err == nil && message.Error == nil)
 	return len(data), err
 }
@@ -153,5 +155,5 @@ func (x *exchange) refuse(body []byte) error {
 	} else if !json.Valid(body) {
 		body = invalidPost(x.ID, strings.TrimSpace(string(body))).Line()
 	}
-	return x.out.send(slices.Concat([]byte("event: message\ndata: "), body, []byte("\n\n")))
+	return x.out.reply(body)
 }

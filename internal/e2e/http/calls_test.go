@@ -162,3 +162,43 @@ func TestASignalEndsServerAndKernel(t *testing.T) {
 		harness.Eventually(t, "the kernel is gone", func() bool { return !harness.Alive(pid) })
 	})
 }
+
+func TestClientsSendEachOtherMessages(t *testing.T) {
+	t.Parallel()
+	e := serve(harness.NewMachine(t))
+	ann, bob := e.connect("ann", "2025-11-25"), e.connect("bob", stateless)
+	bob.must("1")
+	ann.must("import amkernel; amkernel.send('hello', to='bob')")
+	if got := bob.must("1").Messages; len(got) != 1 || got[0].From != "ann" || got[0].Text != "hello" {
+		t.Fatalf("got %+v", got)
+	}
+}
+
+func TestAClientThatQuitGivesUpItsName(t *testing.T) {
+	t.Parallel()
+	a := serve(harness.NewMachine(t)).connect("test", "2025-11-25")
+	a.must("import amkernel")
+	a.send(http.MethodGet, "", a.headers()...).drop()
+	// The server learns of the closed stream in its own time; until then a newcomer is test-2, test-3 and so on.
+	harness.Eventually(t, "a new session is named test", func() bool {
+		next := a.connect("test", "2025-11-25")
+		defer next.send(http.MethodDelete, "", next.headers()...)
+		return len(next.must("amkernel.send('me?', to='test')").Messages) > 0
+	})
+}
+
+func TestSessionsAreBounded(t *testing.T) {
+	t.Parallel()
+	e := serve(harness.NewMachine(t))
+	busy, idle := e.connect("busy", "2025-11-25"), e.connect("idle", "2025-11-25")
+	answer := busy.start(untilReleased)
+	idle.request("ping", args{}).rest()
+	for range 255 {
+		e.send(http.MethodPost, initialize).rest()
+	}
+	if status := idle.request("ping", args{}).StatusCode; status != http.StatusNotFound {
+		t.Errorf("the oldest idle session answers %d", status)
+	}
+	e.WriteFile("go", "")
+	e.DecodeReply(answer.response()).Expect(t, "completed", "")
+}

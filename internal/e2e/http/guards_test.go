@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -71,7 +72,7 @@ func TestBadBodiesLeaveTheSessionUsable(t *testing.T) {
 			t.Errorf("%.20q gave %s: %s", body, answer.Status, message.Line)
 		}
 	}
-	if answer := a.send(http.MethodPost, strings.Repeat(" ", 16<<20+1), append(a.headers(), "Expect", "100-continue")...); answer.StatusCode != 413 {
+	if answer := a.send(http.MethodPost, strings.Repeat(" ", 16<<20+1), a.headers()...); answer.StatusCode != 413 {
 		t.Errorf("a body past the limit gave %s", answer.Status)
 	}
 	if message := a.request("no/such", args{}).response(); message.Error == nil || message.Error.Code != -32601 {
@@ -128,5 +129,18 @@ func TestTLS(t *testing.T) {
 	e.connect("test", stateless).must("1")
 	if answer := e.send(http.MethodPost, initialize, "Host", "lab.test"); answer.StatusCode != 200 || answer.TLS == nil {
 		t.Errorf("the certificate's name gave %s", answer.Status)
+	}
+}
+
+func TestASandboxedCellCannotReadTheToken(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	if _, stderr, status := m.Run("exec", "--sandbox", "workspace", "1"); status != 0 {
+		t.Skipf("no sandbox here: %s", stderr)
+	}
+	e := serve(m, "--sandbox", "workspace")
+	reply := e.connect("test", stateless).must(fmt.Sprintf("try:\n    print('got', open(%q).read())\nexcept OSError:\n    print('got nothing')", filepath.Join(m.Home, "token")))
+	if !strings.Contains(reply.Stdout, "got") || strings.Contains(reply.Line, e.token) {
+		t.Fatal(reply.Text())
 	}
 }
