@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -10,11 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
+	"amkernel/internal/filelock"
 )
-
-// lockTimeout bounds the wait for another server, which may have been stopped while it held the lock.
-const lockTimeout = 10 * time.Second
 
 // Log is the audit log of one data directory.
 type Log struct {
@@ -53,18 +49,11 @@ func (l *Log) append(record Record, synced bool) error {
 func (l *Log) locked(use func(*os.File) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+	unlock, err := filelock.Hold(filepath.Join(l.dir, "lock"))
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	lock := flock.New(filepath.Join(l.dir, "lock"))
-	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("another process has held %s for %v", lock.Path(), lockTimeout)
-	} else if err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 	file, err := os.OpenFile(l.Path(), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

@@ -11,10 +11,12 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"amkernel/internal/atomicfile"
+	"amkernel/internal/filelock"
 )
 
 const (
@@ -22,7 +24,6 @@ const (
 	valuesBucket  = "values"
 	metaBucket    = "meta"
 	usageKey      = "usage"
-	lockTimeout   = 10 * time.Second
 )
 
 // Store holds one bbolt file for each agent. A file is open, and so locked, only during an operation.
@@ -63,10 +64,36 @@ func (s *Store) path(agent string) string {
 	return filepath.Join(s.dir, fmt.Sprintf("%.40s-%x.db", readable, sum[:12]))
 }
 
-// exists takes an empty file for none: a crash can leave one, and so can a server that is creating it just now.
 func (s *Store) exists(agent string) bool {
-	info, err := os.Stat(s.path(agent))
-	return err == nil && info.Size() > 0 || err != nil && !errors.Is(err, fs.ErrNotExist)
+	_, err := os.Stat(s.path(agent))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// create makes a missing file under another name first: one that a full disk or a crash cut short could never be opened.
+func (s *Store) create(agent string) error {
+	if s.exists(agent) {
+		return nil
+	}
+	unlock, err := filelock.Hold(filepath.Join(s.dir, "lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if s.exists(agent) {
+		return nil
+	}
+	draft := filepath.Join(s.dir, "draft")
+	_ = os.Remove(draft)
+	defer os.Remove(draft)
+	db, err := bolt.Open(draft, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	if err := db.Close(); err != nil {
+		return err
+	}
+	defer atomicfile.SyncDir(s.dir)
+	return os.Rename(draft, s.path(agent))
 }
 
 // view calls read unless the agent has stored nothing.
@@ -87,7 +114,7 @@ func (s *Store) view(agent string, read func(values *bolt.Bucket) error) error {
 
 func (s *Store) update(agent string, change func(values *bolt.Bucket, used *usage) error) error {
 	// Reading first finds damage while it is harmless: on Windows, opening for writing resizes the file.
-	if err := errors.Join(s.view(agent, func(*bolt.Bucket) error { return nil }), os.MkdirAll(s.dir, 0o700)); err != nil {
+	if err := errors.Join(s.view(agent, func(*bolt.Bucket) error { return nil }), s.create(agent)); err != nil {
 		return err
 	}
 	return s.open(agent, false, func(db *bolt.DB) error {
@@ -141,12 +168,12 @@ func (s *Store) open(agent string, readOnly bool, use func(*bolt.DB) error) (err
 			s.damaged, err = info, damage
 		}
 	}()
-	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: lockTimeout})
+	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: filelock.Patience})
 	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
 		return damage
 	}
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return fmt.Errorf("another process has held %s for %v", path, lockTimeout)
+		return fmt.Errorf("another process has held %s for %v", path, filelock.Patience)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot open %s: %w", path, err)
