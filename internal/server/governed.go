@@ -68,8 +68,11 @@ func (g governed) read(ctx context.Context, request *mcp.ReadResourceRequest) (*
 		}
 		return nil, failure
 	}
-	item := &mcp.ResourceContents{URI: uri, MIMEType: "application/json", Text: strings.TrimSpace(text.String())}
-	return &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{item}}, nil
+	answer := &mcp.ReadResourceResult{}
+	err = markComplete(answer, request.ProtocolVersion())
+	answer.Cacheable = private
+	answer.Contents = []*mcp.ResourceContents{{URI: uri, MIMEType: "application/json", Text: strings.TrimSpace(text.String())}}
+	return answer, err
 }
 
 func (g governed) addPrompt(prompt govern.Prompt) {

@@ -41,7 +41,8 @@ def _open(path: Any, _mode: str | None, flags: int) -> list[Target]:
     operations = ["write"] if flags & _WRITING else []
     if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
         operations.append("read")
-    return [path_target(operation, _locate(path)) for operation in operations]
+    file = path_target("", _locate(path))
+    return [Target(operation, file.shown, file.names, file.true_names) for operation in operations]
 
 
 def _list(path: Any) -> list[Target]:

@@ -69,7 +69,8 @@ def path_target(operation: str, path: str, *, follow: bool = True) -> Target:
         real = slashed(os.path.realpath(path))
     else:
         real = slashed(os.path.join(os.path.realpath(folder), name))
-    return Target(operation, real, [real, slashed(os.path.abspath(path))], [real])
+    written = slashed(os.path.abspath(path))
+    return Target(operation, real, [real] if written == real else [real, written], [real])
 
 
 def tree(top: Target, contents_of: str) -> list[Target]:
