@@ -26,7 +26,8 @@ type Cell struct {
 
 	interrupted context.Context // ends when the cell is to stop, for whatever reason, and when it is over
 	interrupt   context.CancelFunc
-	ending      latch // stop it even if that takes killing
+	interrupts  chan struct{} // each asks for one more signal
+	ending      latch         // stop it even if that takes killing
 	overflowing latch
 	underWay    latch // Python has begun it, or never will
 	clockMoved  chan struct{}
@@ -40,13 +41,17 @@ type Cell struct {
 }
 
 func NewCell(order Order) *Cell {
-	c := &Cell{Order: order, ending: newLatch(), overflowing: newLatch(), underWay: newLatch(), clockMoved: make(chan struct{}, 1)}
+	c := &Cell{Order: order, ending: newLatch(), overflowing: newLatch(), underWay: newLatch()}
+	c.interrupts, c.clockMoved = make(chan struct{}, 1), make(chan struct{}, 1)
 	c.interrupted, c.interrupt = context.WithCancel(context.Background())
 	return c
 }
 
 // Interrupt asks the cell to stop. It never kills.
-func (c *Cell) Interrupt() { c.interrupt() }
+func (c *Cell) Interrupt() {
+	c.interrupt()
+	nudge(c.interrupts)
+}
 
 // End stops the cell at the price of the process if need be, for a caller who is about to replace that anyway.
 func (c *Cell) End() {
@@ -78,10 +83,7 @@ func (c *Cell) addPauses(n int) {
 	c.mu.Lock()
 	c.pauses += n
 	c.mu.Unlock()
-	select {
-	case c.clockMoved <- struct{}{}:
-	default:
-	}
+	nudge(c.clockMoved)
 }
 
 func (c *Cell) paused() bool {
@@ -112,25 +114,5 @@ func (c *Cell) tell(stream string, data []byte) {
 	defer c.mu.Unlock()
 	if c.listener != nil {
 		c.listener(stream, data)
-	}
-}
-
-// A latch is an event that happens at most once.
-type latch struct {
-	c   chan struct{}
-	set func()
-}
-
-func newLatch() latch {
-	c := make(chan struct{})
-	return latch{c, sync.OnceFunc(func() { close(c) })}
-}
-
-func (l latch) isSet() bool {
-	select {
-	case <-l.c:
-		return true
-	default:
-		return false
 	}
 }

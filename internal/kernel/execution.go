@@ -66,8 +66,9 @@ type execution struct {
 	remaining time.Duration // of the timeout, while the clock is paused
 	paused    bool
 	children  <-chan time.Time
+	deferred  bool // an interrupt waits for the cell to begin
 	signalled bool
-	nudged    bool
+	nudged    bool // what delays the cell's beginning has been interrupted
 
 	done     *doneHead // nil if the process died
 	stuckAt  []string
@@ -80,7 +81,7 @@ func (e *execution) run() {
 	defer func() { e.duration = e.cell.Elapsed() }()
 	e.send(frame.Execute, executeHead{e.number, e.cell.Packages}, []byte(e.cell.Code))
 
-	interrupted, ending, overflowing, aborted := e.cell.interrupted.Done(), e.cell.ending.c, e.cell.overflowing.c, e.kernel.aborted.c
+	ending, overflowing, aborted := e.cell.ending.c, e.cell.overflowing.c, e.kernel.aborted.c
 	for e.done == nil {
 		select {
 		case f := <-e.events:
@@ -90,11 +91,8 @@ func (e *execution) run() {
 				e.onFrame(<-e.events)
 			}
 			return
-		case <-interrupted:
-			interrupted = nil
-			if e.limit == noLimit {
-				e.interrupt()
-			}
+		case <-e.cell.interrupts:
+			e.interrupt()
 		case <-ending:
 			ending = nil
 			e.onLimit(replaced, endGrace)
@@ -144,14 +142,14 @@ func (e *execution) onStarted() {
 		e.enter(running, e.cell.Timeout)
 		e.onClock()
 	}
-	if e.cell.interrupted.Err() != nil {
+	if e.deferred {
 		e.interrupt()
 	}
 }
 
 // interrupt signals a cell that has begun; onStarted comes back to it for one that has not.
 func (e *execution) interrupt() {
-	if e.cell.underWay.isSet() && e.children == nil {
+	if e.deferred = !e.cell.underWay.isSet(); !e.deferred {
 		_ = e.tree.Signal(proctree.Interrupt)
 		e.signalled, e.children = true, time.After(childrenDelay)
 	}
@@ -160,10 +158,6 @@ func (e *execution) interrupt() {
 func (e *execution) onLimit(reached limit, grace time.Duration) {
 	switch {
 	case e.phase < yielding:
-		// A cell that outlived an earlier interrupt gets another, unless that one has only just been sent.
-		if reached != replaced {
-			e.children = nil
-		}
 		e.limit = reached
 		e.interrupt()
 		e.cell.interrupt()

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"amkernel/internal/proctree"
+	kernelpy "amkernel/kernel_py"
 )
 
 const (
@@ -31,10 +33,7 @@ func (t *trace) write(data []byte) {
 	t.mu.Lock()
 	t.text = append(t.text, data[:min(len(data), maxTrace-len(t.text))]...)
 	t.mu.Unlock()
-	select {
-	case t.arrived <- struct{}{}:
-	default:
-	}
+	nudge(t.arrived)
 }
 
 func (t *trace) take() string {
@@ -64,13 +63,13 @@ func (p *process) where(cell *Cell, execution int) (stack []string, native bool)
 					return stack, false
 				}
 			}
-			// A native dump has no end mark, but the cell's own frame is the last that matters.
-			if native && strings.HasSuffix(dump, " in main\n") {
-				return p.readDump(dump, cell, execution), true
+			// A native dump has no end mark, but the script that started Python is its last frame.
+			if native && strings.Contains(dump, kernelpy.Boot+`", line `) {
+				return readDump(dump, p.SourceDir, cell.Code, execution), true
 			}
 		case <-deadline:
 			if native || p.tree.Signal(proctree.WhereNative) != nil {
-				return p.readDump(dump, cell, execution), true
+				return readDump(dump, p.SourceDir, cell.Code, execution), true
 			}
 			native, deadline = true, time.After(stackPatience)
 		}
@@ -78,7 +77,8 @@ func (p *process) where(cell *Cell, execution int) (stack []string, native bool)
 }
 
 // readDump turns faulthandler's last stack, which is innermost first and has no source, into traceback entries.
-func (p *process) readDump(dump string, cell *Cell, execution int) []string {
+func readDump(dump, sourceDir, code string, execution int) []string {
+	ours := filepath.Base(sourceDir) // the part of the path that faulthandler never has to escape
 	var stack []string
 	for line := range strings.Lines(dump) {
 		if strings.Contains(line, "(most recent call first)") {
@@ -87,22 +87,17 @@ func (p *process) readDump(dump string, cell *Cell, execution int) []string {
 		rest, isFrame := strings.CutPrefix(strings.TrimRight(line, "\r\n"), `  File "`)
 		file, rest, _ := strings.Cut(rest, `", line `)
 		number, function, _ := strings.Cut(rest, " in ")
-		if !isFrame || strings.Contains(file, p.sourceMark()) {
+		if !isFrame || strings.Contains(file, ours) {
 			continue
 		}
 		entry := `  File "` + file + `", line ` + number + ", in " + function
 		if file == "<cell "+strconv.Itoa(execution)+">" {
-			entry += sourceLine(cell.Code, number)
+			entry += sourceLine(code, number)
 		}
 		stack = append(stack, entry)
 	}
 	slices.Reverse(stack)
 	return stack
-}
-
-// sourceMark is the part of our own files' paths that faulthandler never has to escape.
-func (p *process) sourceMark() string {
-	return p.SourceDir[strings.LastIndexAny(p.SourceDir, `/\`)+1:]
 }
 
 func sourceLine(code, number string) string {

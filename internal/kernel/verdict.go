@@ -48,7 +48,7 @@ func (e *execution) yieldError(errorType, message string) *result.Error {
 
 func (e *execution) deathError() *result.Error {
 	if e.phase < terminating {
-		stack := e.readDump(e.trace.take(), e.cell, e.number)
+		stack := readDump(e.trace.take(), e.SourceDir, e.cell.Code, e.number)
 		return newError("KernelCrashed", "the kernel crashed: "+e.causeOfDeath()+". "+e.kernel.wayBack(), stack)
 	}
 	grace := e.kernel.config.InterruptGrace

@@ -60,6 +60,18 @@ func TestInterruptAndResetEndALongCell(t *testing.T) {
 	}
 }
 
+func TestEachInterruptReachesTheCell(t *testing.T) {
+	c := serve(t)
+	leaveRunning(t, c, args{"code": `import time
+try:
+    open("begun", "w").close(); time.sleep(600)
+except KeyboardInterrupt:
+    open("caught", "w").close(); time.sleep(600)`})
+	c.Call(args{"code": "", "interrupt": true, "wait": 0})
+	c.AwaitFile("caught")
+	equal(t, c.Call(args{"code": "1", "interrupt": true}).Value(), "1")
+}
+
 func TestResetEndsACellInNativeCode(t *testing.T) {
 	c := serve(t)
 	leaveRunning(t, c, args{"code": "open('begun', 'w').close(); sum(range(10**13))"})
