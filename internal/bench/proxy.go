@@ -47,11 +47,13 @@ func proxying(b *bench, name string, callParams rig.Object) {
 	ours, theirs := proxied(), bare()
 	list(ours)
 	list(theirs)
-	expect("the number of processes while the child is down", len(rig.Tree(ours.Pid())), 1)
-	resident := func(server *rig.Client) size { return size(rig.Sum(rig.Tree(server.Pid()), rig.Process.RSS)) }
-	down, awake := resident(ours), resident(theirs)
-	printBeside("memory (RSS) while the child is down", down, bareName, awake, digits(ratio(down, awake))+"×",
-		"at most 15 MB", verdict(down <= 15*megabyte))
+	awake := treePSS(theirs)
+	memory := func(when string, server *rig.Client) {
+		expect("the number of processes "+when, len(rig.Tree(server.Pid())), 1)
+		down := treePSS(server)
+		printBeside("memory (PSS) "+when, down, bareName, awake, digits(ratio(down, awake))+"×", "at most 15 MB", verdict(down <= 15*megabyte))
+	}
+	memory("before the child has started", ours)
 
 	calls := []func() time.Duration{backToBack(100, timed(func() { call(ours) })), backToBack(100, timed(func() { call(theirs) }))}
 	takeTurns(b.scaled(20), calls...) // lets Node compile
@@ -60,13 +62,21 @@ func proxying(b *bench, name string, callParams rig.Object) {
 	atMost("added to a call of "+name, max(0, times[0]-times[1]), 200*time.Microsecond)
 	check(ours.Close())
 
+	ended := behind("--profile", "restartable", "--idle-seconds", "0.5")
+	for range b.scaled(1000) {
+		call(ended)
+	}
+	awaitRest(stateDir, func(s proxy.Status) bool { return s.State == proxy.Down && s.Processes == 0 })
+	memory("after the idle child was ended", ended)
+	check(ended.Close())
+
 	resting := behind("--idle-seconds", "0.02")
 	for range b.scaled(1000) {
 		call(resting)
 	}
 	afterPause := func(server *rig.Client) func() time.Duration {
 		return func() time.Duration {
-			awaitPause(stateDir)
+			awaitRest(stateDir, func(s proxy.Status) bool { return s.State == proxy.Paused })
 			return timed(func() { call(server) })()
 		}
 	}
@@ -76,13 +86,13 @@ func proxying(b *bench, name string, callParams rig.Object) {
 	check(errors.Join(resting.Close(), theirs.Close()))
 }
 
-// awaitPause outwaits the status record's delay first, so that it does not see the previous pause.
-func awaitPause(stateDir string) {
+// awaitRest outwaits the status record's delay first, so that it does not see the previous rest.
+func awaitRest(stateDir string, rests func(proxy.Status) bool) {
 	for range 20 {
 		time.Sleep(300 * time.Millisecond)
-		if all := must(proxy.List(stateDir)); len(all) == 1 && all[0].State == proxy.Paused {
+		if all := must(proxy.List(stateDir)); len(all) == 1 && rests(all[0]) {
 			return
 		}
 	}
-	check(errors.New("the proxy did not pause its child"))
+	check(errors.New("the proxy did not rest its child"))
 }

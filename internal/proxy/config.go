@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
+
+	"amkernel/internal/server"
 )
 
 // Profile says what an idle child's state is worth.
@@ -30,18 +31,14 @@ type Config struct {
 }
 
 func (c Config) check() error {
+	if err := server.CheckName(c.Name); err != nil {
+		return fmt.Errorf("--name %.100q %w", c.Name, err)
+	}
 	switch {
-	case !validName(c.Name):
-		return fmt.Errorf("--name %q: use 1 to 64 letters, digits, '_', '.' and '-', starting with a letter or digit", c.Name)
 	case len(c.Command) == 0 || c.Command[0] == "":
 		return errors.New("no server to run; put its command after --")
 	case c.StartupTimeout <= 0:
 		return errors.New("--startup-timeout must be above 0")
 	}
 	return nil
-}
-
-func validName(name string) bool {
-	const first = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-	return name != "" && len(name) <= 64 && strings.Contains(first, name[:1]) && strings.Trim(name, first+"_.-") == ""
 }

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"amkernel/internal/proctree"
 	"amkernel/internal/rpcline"
 )
 
@@ -30,6 +32,7 @@ type child struct {
 	called     bool                       // it has been sent a tools/call
 	overdue    bool                       // private requests no longer count as in flight
 	paused     bool
+	resuming   bool
 	sleepless  bool // pausing failed, so it is not tried again
 }
 
@@ -109,7 +112,7 @@ func (p *proxy) failAll(reason string) {
 
 func (p *proxy) idle() bool {
 	c := p.child
-	return c != nil && !c.paused && !c.sleepless && c.opener == nil &&
+	return c != nil && !c.paused && !c.resuming && !c.sleepless && c.opener == nil &&
 		len(p.pending) == 0 && len(c.asked) == 0 && (len(c.private) == 0 || c.overdue) && !p.session.subscribed()
 }
 
@@ -148,6 +151,7 @@ func (p *proxy) rest() {
 			return
 		}
 		c.paused = true
+		go debug.FreeOSMemory()
 	}
 }
 
@@ -158,13 +162,19 @@ func (p *proxy) resume() {
 	if !c.paused {
 		return
 	}
-	c.paused = false
-	began := time.Now()
-	if err := p.tree.Continue(); err != nil {
-		p.logf("cannot continue the server: %v", err)
-		_ = p.tree.Kill() // supervise reports the fault
-		return
-	}
-	p.history.Resumes++
-	p.history.ResumedAt, p.history.ResumeMs = began, milliseconds(time.Since(began))
+	c.paused, c.resuming = false, true
+	// Finding the tree's detached processes takes a while, and the child's answer need not wait for that.
+	go func(tree *proctree.Tree, began time.Time) {
+		err := tree.Continue()
+		took := time.Since(began)
+		if err != nil {
+			p.childFailed(c, fmt.Sprintf("it could not be continued (%v)", err))
+			return
+		}
+		p.update(func() {
+			c.resuming = false
+			p.history.Resumes++
+			p.history.ResumedAt, p.history.ResumeMs = began, milliseconds(took)
+		})
+	}(p.tree, time.Now())
 }

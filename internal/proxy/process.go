@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"amkernel/internal/proctree"
@@ -75,6 +76,7 @@ func (p *proxy) supervise(c *child) {
 			p.leak = fmt.Errorf("ending the server: %w", err)
 		}
 	})
+	go debug.FreeOSMemory() // an idle runtime would keep what the largest messages took
 }
 
 func (p *proxy) childFailed(c *child, reason string) {
