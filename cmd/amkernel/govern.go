@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"os"
+
 	"amkernel/internal/govern"
 	"amkernel/internal/policy"
 	"amkernel/internal/server"
@@ -29,7 +32,11 @@ func (f policyFlag) loadPolicy() (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return policy.Load(path)
+	rules, err := policy.Load(path)
+	if err == nil && len(rules.Rules) == 0 {
+		fmt.Fprintf(os.Stderr, "amkernel: the policy %s has no rules, so it allows everything\n", path)
+	}
+	return rules, err
 }
 
 func (f governFlags) applyGovernance(e *engine) error {

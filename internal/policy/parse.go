@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -48,7 +49,11 @@ func Parse(text []byte) (*Policy, error) {
 		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = decode.Position()
 		}
-		return nil, &Error{line, "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
+		cause := strings.TrimPrefix(err.Error(), "toml: ")
+		if lines := bytes.Split(text, []byte("\n")); line <= len(lines) && bytes.ContainsAny(lines[line-1], "\u00a0“”‘’") {
+			cause += "; the line has a no-break space or curly quotes, as text pasted from a page often does"
+		}
+		return nil, &Error{line, "not valid TOML: " + cause}
 	}
 	lines := locate(text)
 	for _, key := range slices.Sorted(maps.Keys(document)) {

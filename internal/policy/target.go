@@ -120,7 +120,7 @@ func resolve(path string) string {
 }
 
 func commandPattern(glob, workspace string) (string, error) {
-	program, arguments, hasArguments := strings.Cut(glob, " ")
+	program, arguments, hasArguments := strings.Cut(strings.Join(strings.Fields(glob), " "), " ")
 	pattern, err := wildcards(program, `[^ ]`)
 	if strings.ContainsAny(program, `/\`) {
 		pattern, err = pathPattern(program, workspace)
@@ -128,7 +128,7 @@ func commandPattern(glob, workspace string) (string, error) {
 	if err != nil || !hasArguments {
 		return pattern, err
 	}
-	arguments, err = wildcards(strings.Join(strings.Fields(arguments), " "), ".")
+	arguments, err = wildcards(arguments, ".")
 	if arguments == ".*" {
 		return pattern, err // "git *" means bare "git" too
 	}

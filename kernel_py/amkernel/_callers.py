@@ -30,7 +30,8 @@ _LIBRARY_FILES = tuple(slashed(os.path.realpath(folder)) + "/" for folder in _fo
 
 
 def is_library(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(_LIBRARY_CODE)
+    filename = frame.f_code.co_filename
+    return filename.startswith(_LIBRARY_CODE) or "site-packages" in filename  # the user's may be made by a later %pip
 
 
 def reads_library(target: Target) -> bool:

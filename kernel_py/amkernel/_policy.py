@@ -62,35 +62,42 @@ class _Guard:
 
     def enforce(self, targets: list[Target], caller: FrameType | None = None) -> None:
         """Return if one operation on these targets may go ahead. Each rule that it meets decides once."""
-        met: dict[Rule, list[Target]] = {}
+        met: dict[str, tuple[Rule, list[Target]]] = {}  # by name: there is a Rule for each operation of a rule
         for target in targets:
             rule = self.rules.first_match(target)
             if rule and (rule.action != "allow" or self._report_all) and not _callers.reads_library(target):
-                met.setdefault(rule, []).append(target)
+                met.setdefault(rule.name, (rule, []))[1].append(target)
         if not met:
             return
         settled = _callers.settled(caller)
-        for rule in sorted(met, key=lambda rule: _ORDER.index(rule.action)):
-            first = met[rule][0]
-            if not settled.covers(rule.name, first):
-                self._decide(rule, first, len(met[rule]) - 1)
-                settled.add(rule.name, first)
+        for rule, matched in sorted(met.values(), key=lambda each: _ORDER.index(each[0].action)):
+            leaders: dict[str, Target] = {}  # the first of each operation: a rename both deletes and writes
+            for target in matched:
+                leaders.setdefault(target.operation, target)
+            if not all(settled.covers(rule.name, leader) for leader in leaders.values()):
+                self._decide(rule, matched[0].operation, _describe(list(leaders.values()), len(matched)))
+                for leader in leaders.values():
+                    settled.add(rule.name, leader)
 
-    def _decide(self, rule: Rule, target: Target, more: int) -> None:
-        shown = target.shown
-        if len(shown) > _MAX_SHOWN:
-            shown = f"{shown[:_MAX_SHOWN]} [and {len(shown) - _MAX_SHOWN} more characters]"
-        if more and target.operation != "spawn":  # a shell's line shows its commands already
-            shown += f" [and {more} more]"
+    def _decide(self, rule: Rule, operation: str, shown: str) -> None:
         allowed, reason = rule.action == "allow", ""
         if rule.action == "ask" or self._report_all:
             try:
-                answer, _ = _channel.request("policy.decide", rule=rule.name, operation=target.operation, target=shown)
+                answer, _ = _channel.request("policy.decide", rule=rule.name, operation=operation, target=shown)
                 allowed, reason = answer["allowed"], answer["reason"]
             except RuntimeError:  # a worker process, or a finalizer that interrupted another request
                 reason = "it needs approval, which cannot be asked for from here" if rule.action == "ask" else ""
         if not allowed:
-            raise PolicyError(f"rule {rule.name!r} denies {target.operation} {shown}" + (reason and f": {reason}"))
+            raise PolicyError(f"rule {rule.name!r} denies {operation} {shown}" + (reason and f": {reason}"))
+
+
+def _describe(leaders: list[Target], count: int) -> str:
+    shown = leaders[0].shown + "".join(f" [and {each.operation} {each.shown}]" for each in leaders[1:])
+    if len(shown) > _MAX_SHOWN:
+        shown = f"{shown[:_MAX_SHOWN]} [and {len(shown) - _MAX_SHOWN} more characters]"
+    if count > len(leaders) and leaders[0].operation != "spawn":  # a shell's line shows its commands already
+        shown += f" [and {count - len(leaders)} more]"
+    return shown
 
 
 def _watch_imports(guard: _Guard) -> None:

@@ -170,6 +170,7 @@ class PolicyTest(KernelTest):
         self.assertEqual(self.asked("shutil.copytree('other', 'data')"), [("write", str(data))])
         self.assertEqual(self.asked("for _ in 1, 2: write('data/a', 'x')"), [("write", f"{data}/a")] * 2)
         self.assertEqual(self.asked("for _ in 1, 2: shutil.copy2('other/a', 'data')"), [("write", f"{data}/a")] * 2)
+        self.assertEqual(self.asked("shutil.move('data/a', 'data/c')"), [("delete", f"{data}/a [and write {data}/c]")])
         self.assertEqual(self.asked("subprocess.run(['/bin/echo'], close_fds=False)"), [("spawn", "/bin/echo")])
 
     def test_nobody_is_asked_when_another_rule_denies(self):

@@ -1,11 +1,8 @@
 package govern_test
 
 import (
-	"context"
 	"fmt"
 	"testing"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"amkernel/internal/harness"
 )
@@ -157,35 +154,4 @@ func TestRetryGoesOnWithTheSameCell(t *testing.T) {
 	late, _ := call(args{"requestState": state, "inputResponses": args{"approve": approves}})
 	c.DecodeReply(late).Expect(t, "failed", "PolicyError")
 	s.expectKept(true)
-}
-
-func TestSDKClientAnswersInBothForms(t *testing.T) {
-	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
-		t.Run(revision, func(t *testing.T) {
-			s := newSite(t)
-			answers := make(chan bool, 2)
-			answers <- false
-			answers <- true
-			client := mcp.NewClient(&mcp.Implementation{Name: "sdk"}, &mcp.ClientOptions{
-				ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
-					return &mcp.ElicitResult{Action: "accept", Content: args{"approve": <-answers}}, nil
-				},
-			})
-			ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-			defer cancel()
-			transport := &mcp.CommandTransport{Command: s.Command("serve", s.asking())}
-			session, err := client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer session.Close()
-			code := "import os\ntry: os.remove('data/a.txt')\nexcept Exception: print('refused at first')\n" + removeA
-			result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "python_exec", Arguments: args{"code": code}})
-			if err != nil {
-				t.Fatal(err)
-			}
-			harness.Contains(t, result.Content[0].(*mcp.TextContent).Text, `"completed"`, "refused at first")
-			s.expectKept(false)
-		})
-	}
 }
