@@ -3,6 +3,7 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -55,6 +56,9 @@ func (r *Report) pythonFix(err error, failed string) string {
 	case missing != nil:
 		return interpreter.InstallCommand()
 	case isBroken:
+		if _, err := os.Stat(broken.Prefix); err != nil { // a broken link, which venv does not replace
+			return setup.Quote("rm", broken.Prefix) + " && " + setup.Quote(machine.Path, "-m", "venv", broken.Prefix)
+		}
 		return setup.Quote(machine.Path, "-m", "venv", "--clear", broken.Prefix)
 	case failed != machine.Path:
 		return setup.Quote("amkernel", "doctor", "--cwd", r.Workspace, "--python", machine.Path)

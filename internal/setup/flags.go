@@ -44,21 +44,24 @@ func Words(flags []Flag) []string {
 
 // ParseServeFlags checks words against the program's own definition of `serve`, and acts on none of them.
 func ParseServeFlags(parser *kong.Kong, words []string) ([]Flag, error) {
-	if len(words) > 0 && words[0] == "serve" {
-		words = words[1:]
-	}
 	if len(words) == 0 {
 		return nil, nil
 	}
-	traced, err := kong.Trace(parser, append([]string{"serve"}, words...))
+	traced, err := kong.Trace(parser, words)
 	if err == nil {
 		err = traced.Error
 	}
 	if err != nil {
 		return nil, fmt.Errorf("amkernel serve would refuse its flags: %w", err)
 	}
+	if command := traced.Selected(); command != nil && command.Name != "serve" {
+		return nil, fmt.Errorf("amkernel %s does not serve its kernel", command.Name)
+	}
 	var flags []Flag
 	for _, step := range traced.Path {
+		if len(words) > 0 && words[0] == "serve" { // the default command, so the word may be missing or follow flags
+			words = words[1:]
+		}
 		if step.Flag == nil || len(words) == 0 {
 			continue
 		}

@@ -20,7 +20,8 @@ func TestOfficialClients(t *testing.T) {
 			policy := m.WriteFile(filepath.Join(m.Home, "policy.toml"), "[[rule]]\nname = 'ask first'\non = 'delete'\nmatch = ['asked.txt']\naction = 'ask'\n")
 			e := serve(m, "--policy", policy)
 			cmd := exec.Command(node, filepath.Join("testdata", "client.cjs"), client, e.url, e.token)
-			cmd.Env = append(m.Env, "NODE_PATH="+modules)
+			m.Env = append(m.Env, "NODE_PATH="+modules)
+			cmd.Env = m.Env
 			if output, err := cmd.CombinedOutput(); err != nil || strings.TrimSpace(string(output)) != revision {
 				t.Fatalf("%v\n%s", err, output)
 			}

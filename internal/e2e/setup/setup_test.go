@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,7 +86,7 @@ func TestEveryClient(t *testing.T) {
 			}
 			entry := settings[c.key]["amkernel"]
 			cmd := exec.Command(entry.Command, entry.Args...)
-			cmd.Dir, cmd.Env = string(filepath.Separator), append(m.Env, "PATH=", "AMKERNEL_PYTHON=")
+			cmd.Dir, cmd.Env = string(filepath.Separator), slices.Concat(m.Env, []string{"PATH=", "AMKERNEL_PYTHON="})
 			client := m.Attach(cmd)
 			client.Initialize("test", "2025-11-25", nil)
 			client.Equal("read('note.txt')", `"found"`)
