@@ -75,7 +75,7 @@ func (f *sandboxFlags) applySandbox(e *engine) error {
 }
 
 func (f *sandboxFlags) sandboxSite(e *engine) (sandbox.Site, error) {
-	f.keepFromKernels(e.common.Config, e.common.LogFile)
+	f.keepFromKernels(e.common.Config, e.common.LogFile, e.flags.Policy)
 	workspace, workspaceErr := e.kernels.Workspace()
 	dataDir, dataErr := e.flags.dataDir()
 	site := sandbox.Site{Workspace: workspace, DataDir: dataDir, PrivateFiles: f.PrivateFiles, TempDir: e.kernels.Temp.Ensure}

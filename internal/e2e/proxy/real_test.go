@@ -97,3 +97,29 @@ func TestServerEverything(t *testing.T) {
 	connect(briefly)
 	s.expectStarts(2)
 }
+
+// Both ends speak revision 2026-07-28, which the npm servers do not.
+func TestStatelessSDKClientAndServer(t *testing.T) {
+	s := newSite(t)
+	s.command = []string{"sh", "-c", `echo start $$ >>journal; exec "$0" serve`, harness.Binary()}
+	sdk := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
+	for _, code := range []string{"", "6 * 7"} {
+		session, err := sdk.Connect(t.Context(), &mcp.CommandTransport{Command: s.Command(s.arguments()...)}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { session.Close() })
+		equal(t, "revision", session.InitializeResult().ProtocolVersion, "2026-07-28")
+		if tools, err := session.ListTools(t.Context(), nil); err != nil || len(tools.Tools) != 1 {
+			t.Fatalf("tools: %v, %v", tools, err)
+		}
+		s.expectStarts(1)
+		if code != "" {
+			reply, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "python_exec", Arguments: args{"code": code}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			harness.Contains(t, reply.Content[0].(*mcp.TextContent).Text, `"result":42`)
+		}
+	}
+}

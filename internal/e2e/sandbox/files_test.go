@@ -176,10 +176,11 @@ func TestOwnFilesAreOutOfReach(t *testing.T) {
 		config, log := s.WriteFile("conf/amkernel.toml", "log-level = 'debug'\n"), s.WriteFile("server.log", "old\n")
 		key := s.WriteFile(filepath.Join(s.Home, "data", "key"), "secret")
 		usualKey := s.WriteFile(filepath.Join(s.Home, ".local/share/amkernel/key"), "secret")
-		flags := []string{"--config", config, "--log-file", log, "--data-dir", filepath.Dir(key)}
+		policy := s.WriteFile("policy.toml", "[[rule]]\nname = 'no-turtle'\non = 'import'\nmatch = ['turtle']\naction = 'deny'\n")
+		flags := []string{"--config", config, "--policy", policy, "--log-file", log, "--data-dir", filepath.Dir(key)}
 		attempts := []attempt{moving("conf"), moving(filepath.Join(s.Home, ".local")),
 			try("read the artifact store", "import glob\nartifact('a', 'text')\nassert glob.glob(%s + '/amkernel-*/.lock')", s.Temp)}
-		for _, path := range []string{config, log, key, usualKey} {
+		for _, path := range []string{config, policy, log, key, usualKey} {
 			attempts = append(attempts, reading(path), writing(path), moving(path))
 		}
 		s.guarded(with(flags, "--sandbox", "workspace", "--allow-write", s.Home, "--allow-write", s.Temp), flags, attempts...)

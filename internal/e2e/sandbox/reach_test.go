@@ -137,3 +137,28 @@ func TestDetachedProcessesEndWithTheKernel(t *testing.T) {
 		}
 	})
 }
+
+func TestSharedHost(t *testing.T) {
+	s := newSite(t)
+	data := filepath.Join(s.Home, "d")
+	share := []string{"--share", "s", "--data-dir", data}
+	stop := func(flags ...string) { s.Run(append([]string{"stop", "s", "--data-dir", data}, flags...)...) }
+	t.Cleanup(func() { stop("--discard") })
+	flags := with(share, "--sandbox", "workspace", "--allow-write", s.Home)
+	control := connecting(filepath.Join(data, "share", "s", "socket"))
+
+	c := s.serve(flags...)
+	c.Must("kept = 5")
+	c.Exec(control.code).Expect(t, "failed", "FileNotFoundError")
+	c.Close()
+	stop()
+	// A cell wrote the saved state, and loading it runs code.
+	if _, stderr, status := s.Run(append([]string{"serve"}, share...)...); status == 0 || !strings.Contains(stderr, "--sandbox") {
+		t.Errorf("state from a sandbox was resumed outside one: %s", stderr)
+	}
+	c = s.serve(flags...)
+	c.Equal("kept", "5")
+	c.Close()
+	stop("--discard")
+	s.possible(share, control)
+}
