@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -14,6 +15,7 @@ import (
 const (
 	readSize     = 64 << 10
 	pipeCapacity = 1 << 20 // a quota: only what waits in the pipe takes memory
+	nap          = time.Millisecond
 )
 
 var peekNamedPipe = sync.OnceValue(func() *windows.LazyProc {
@@ -48,7 +50,10 @@ func NewPipe(sink func([]byte)) (*Pipe, error) {
 	go func() {
 		defer close(p.done)
 		for p.awaitOutput() {
-			p.Sync()
+			// A writer of many short lines is slowed by a reader that wakes for each.
+			if p.sync() < readSize {
+				time.Sleep(nap)
+			}
 		}
 	}()
 	return p, nil
@@ -77,12 +82,15 @@ func (p *Pipe) open() (err error) {
 func (p *Pipe) Writer() *os.File { return p.writer }
 
 // Sync returns once the sink has had every byte written before the call.
-func (p *Pipe) Sync() {
+func (p *Pipe) Sync() { p.sync() }
+
+func (p *Pipe) sync() (total uint32) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.closed {
-		p.drain()
+	if p.closed {
+		return 0
 	}
+	return p.drain()
 }
 
 // Close is Sync, after which the sink is not called again. It does not wait for writers to finish.
@@ -114,21 +122,21 @@ func (p *Pipe) awaitOutput() bool {
 }
 
 // drain reads what the pipe holds now, and does not chase a writer that keeps adding.
-func (p *Pipe) drain() {
-	var left uint32
-	_, _, _ = peekNamedPipe().Call(uintptr(p.handle), 0, 0, 0, uintptr(unsafe.Pointer(&left)), 0)
-	for left > 0 {
+func (p *Pipe) drain() (total uint32) {
+	_, _, _ = peekNamedPipe().Call(uintptr(p.handle), 0, 0, 0, uintptr(unsafe.Pointer(&total)), 0)
+	for left := total; left > 0; {
 		size := int(min(left, readSize))
 		if len(p.buffer) < size {
 			p.buffer = make([]byte, size)
 		}
 		n, err := p.finish(&p.reading, windows.ReadFile(p.handle, p.buffer[:size], nil, &p.reading))
 		if err != nil {
-			return
+			break
 		}
 		p.sink(p.buffer[:n])
 		left -= n
 	}
+	return total
 }
 
 // finish waits for a read, given what starting it returned.
