@@ -30,7 +30,7 @@ func (c *serveCommand) serveHTTP(ctx context.Context, common *commonFlags) error
 		return errors.New("--http and --share do not go together: an HTTP server already shares its kernels among its clients")
 	}
 	config, err := c.guardConfig()
-	if err != nil {
+	if err := errors.Join(err, c.checkAgent()); err != nil {
 		return err
 	}
 	// A person starts this server, and is there to read the error.
