@@ -15,7 +15,7 @@ import (
 	"amkernel/internal/server"
 )
 
-const sampleRecord = "../../testdata/formats/host-v1.json"
+const sampleRecord = "../../testdata/formats/host-1.json"
 
 func newShare(t *testing.T, dataDir string) Share {
 	share, err := Named(dataDir, "team")

@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,7 +60,10 @@ func (s Status) String() string {
 			fmt.Fprintf(&text, ", %s, execution %d", units.Bytes(k.Bytes), k.Executions)
 		}
 		if cell := k.Running; cell != nil {
-			fmt.Fprintf(&text, ", %q by %s for %.0f s", cell.Title, plain(cell.Agent), cell.Seconds)
+			fmt.Fprintf(&text, ", running %q by %s for %.0f s", cmp.Or(cell.Title, "untitled"), cell.Agent, cell.Seconds)
+		}
+		if k.Undelivered > 0 {
+			fmt.Fprintf(&text, ", %d undelivered", k.Undelivered)
 		}
 		if k.Queued > 0 {
 			fmt.Fprintf(&text, ", %d queued", k.Queued)
@@ -72,8 +77,9 @@ type Stopped struct {
 	Kernels []SavedKernel `json:"kernels"`
 	// Mail says that undelivered results or messages were saved.
 	Mail bool `json:"mail,omitempty"`
-	// Lost names each thing that was not saved, with the reason.
-	Lost []string `json:"lost,omitempty"`
+	// What was not saved, each with the reason.
+	LostVariables []string `json:"lostVariables,omitempty"`
+	Lost          []string `json:"lost,omitempty"`
 
 	name               string
 	discarded, already bool
@@ -101,7 +107,7 @@ func (s Stopped) String() string {
 		}
 		lines = append(lines, line+".")
 	}
-	for _, lost := range s.Lost {
+	for _, lost := range slices.Concat(s.LostVariables, s.Lost) {
 		lines = append(lines, "Not saved: "+plain(lost))
 	}
 	if len(s.Kernels) > 0 {

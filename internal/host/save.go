@@ -60,11 +60,12 @@ func (h *host) saveAll(onlyIfWhole bool) (stopped Stopped, err error) {
 	if err == nil {
 		err = h.saveMail(&stopped)
 	}
-	if err == nil && onlyIfWhole && len(stopped.Lost) > 0 {
-		err = fmt.Errorf("%d things would be lost", len(stopped.Lost))
+	if lost := len(stopped.Lost) + len(stopped.LostVariables); err == nil && onlyIfWhole && lost > 0 {
+		err = fmt.Errorf("%d things would be lost", lost)
 	}
 	slices.SortFunc(stopped.Kernels, func(a, b SavedKernel) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(stopped.Lost)
+	slices.Sort(stopped.LostVariables)
 	return stopped, err
 }
 
@@ -87,7 +88,7 @@ func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) 
 			_ = os.Remove(path)
 		}
 		for _, lost := range saved.Lost {
-			stopped.Lost = append(stopped.Lost, fmt.Sprintf("kernel %s: %s (%s)", name, lost.Name, lost.Reason))
+			stopped.LostVariables = append(stopped.LostVariables, fmt.Sprintf("kernel %s: %s (%s)", name, lost.Name, lost.Reason))
 		}
 		for _, busy := range saved.Busy {
 			stopped.Lost = append(stopped.Lost, fmt.Sprintf("kernel %s: %s", name, busy))
@@ -96,7 +97,7 @@ func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) 
 	return failures
 }
 
-// saveMail also leaves every agent a notice of what the stop lost.
+// saveMail also leaves every agent a notice of the work that the stop lost. A kernel names its lost variables itself.
 func (h *host) saveMail(stopped *Stopped) error {
 	agents := h.Server.Scheduler.CopyMail()
 	notice := lossNotice(stopped.Lost)
@@ -108,7 +109,7 @@ func (h *host) saveMail(stopped *Stopped) error {
 				}
 			}
 		}
-		if notice != "" {
+		if notice != "" && !slices.Contains(mail.Notices, notice) {
 			mail.Notices = append(mail.Notices, notice)
 			agents[agent] = mail
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"amkernel/internal/proctree"
 )
 
 // sweep removes this user's directories in parent whose server is dead.
@@ -15,7 +17,7 @@ func sweep(parent string) {
 	for _, entry := range entries {
 		dir := filepath.Join(parent, entry.Name())
 		if isOurName(entry.Name()) && CheckPrivate(dir) == nil && isAbandoned(dir) {
-			_ = os.RemoveAll(dir)
+			_ = proctree.RemoveAll(dir)
 		}
 	}
 }

@@ -41,15 +41,15 @@ func TestTwentyStartsGiveOneHost(t *testing.T) {
 	}
 	kernels := map[int]bool{}
 	for _, c := range clients {
-		c.Initialize("editor", "2025-06-18", args{})
+		c.Initialize("My Editor", "2025-06-18", args{})
 		kernels[c.Int("import os; os.getpid()")] = true
 	}
 	if len(kernels) != 1 {
 		t.Errorf("%d kernels", len(kernels))
 	}
-	want := []string{"editor"}
+	want := []string{"My-Editor"}
 	for n := 2; n <= 20; n++ {
-		want = append(want, fmt.Sprintf("editor-%d", n))
+		want = append(want, fmt.Sprintf("My-Editor-%d", n))
 	}
 	s.awaitAgents(want...)
 
@@ -134,6 +134,20 @@ func TestResultThatReachedOnlyTheRelayIsKept(t *testing.T) {
 	expectOnceInEarlier(t, s.join("a"))
 }
 
+func TestCtrlCInterruptsAPersonsCell(t *testing.T) {
+	s := newSite(t)
+	person := s.Command("exec", "--share", name, "x = 1"+blocked)
+	if err := person.Start(); err != nil {
+		t.Fatal(err)
+	}
+	s.AwaitFile("began")
+	_ = person.Process.Signal(os.Interrupt)
+	if person.Wait() == nil {
+		t.Error("exec reported success")
+	}
+	s.join("a").Equal("x", "1")
+}
+
 func TestBadLinesAndCancellationPassThrough(t *testing.T) {
 	s := newSite(t)
 	c := s.join("a")
@@ -176,6 +190,12 @@ func TestOtherSettingsAreRefused(t *testing.T) {
 	check("its host runs with")
 	s.must("stop", name)
 	check("its state was saved with")
+}
+
+func TestHostThatCannotStartSaysWhy(t *testing.T) {
+	s := newSite(t)
+	harness.Contains(t, s.refused("serve", "--share", name, "--policy", s.WriteFile("rules.toml", "nonsense")), "rules.toml", "line 1")
+	s.join("a").Equal("1", "1")
 }
 
 func TestNamesAndDirectories(t *testing.T) {

@@ -85,8 +85,45 @@ func TestStopInterruptsARunningCell(t *testing.T) {
 	a := s.join("a")
 	a.SendCall(args{"code": "before = 1" + blocked, "timeout": 600})
 	s.AwaitFile("began")
+	a.SendCall(args{"code": "open('queued', 'w').write('ran')"})
+	harness.Eventually(t, "the cell is queued", func() bool { return s.status().Kernels[0].Queued == 1 })
+	harness.Contains(t, s.must("stop", name), "which was interrupted", "1 queued cells")
+	reply := a.Equal("before", "1")
+	if len(reply.Earlier) != 1 || reply.Earlier[0].Error.Type != "KeyboardInterrupt" || s.ReadFile("queued") != "" {
+		t.Errorf("want only the interrupted cell in earlier: %s", reply.Text())
+	}
+	harness.Contains(t, reply.Notice(), "did not run")
+}
+
+func TestDeathAfterAResumeKeepsOnlyUntouchedKernels(t *testing.T) {
+	s := newSite(t)
+	s.must("exec", "--share", name, "x = 'stale'")
+	s.must("exec", "--share", name, "--kernel", "untouched", "x = 'kept'")
 	s.must("stop", name)
-	a.Equal("before", "1")
+	a := s.join("a")
+	a.Must("x = 'newer'")
+	s.signalHost(os.Kill)
+	harness.Contains(t, a.Equal("'x' in globals()", "false").Notice(), lossNotice)
+	if got := a.Call(args{"code": "x", "kernel": "untouched"}).Value(); got != `"kept"` {
+		t.Errorf("the untouched kernel has %s", got)
+	}
+}
+
+func TestStoredMailOpens(t *testing.T) {
+	s := newSite(t)
+	s.setenv("AMKERNEL_DATA_DIR=" + s.Home)
+	s.must("exec", "--share", name, "1")
+	s.must("stop", name)
+	stored := filepath.Join(s.Home, "share", name, "saved", "mail.json")
+	s.WriteFile(stored, `{"version": 2}`)
+	harness.Contains(t, s.refused("serve", "--share", name), "mail.json", "newer amkernel")
+
+	s.WriteFile(stored, s.ReadFile(harness.Testdata(t, "formats", "host-mail-1.json")))
+	reply := s.join("a").Must("1")
+	expectMessages(t, reply, "b: the table is in df")
+	if len(reply.Earlier) != 1 || reply.Earlier[0].Value() != "42" || reply.Earlier[0].Stdout != "loaded\n" {
+		t.Errorf("want the stored result in earlier: %s", reply.Text())
+	}
 }
 
 func TestFailedSaveKeepsTheHost(t *testing.T) {

@@ -27,22 +27,22 @@ while not os.path.exists("proceed"): time.sleep(0.005)
 // A site is a machine whose host, if it has one, ends with the test.
 type site struct{ *harness.Machine }
 
-func newSite(t *testing.T) site {
+func newSite(t *testing.T) *site {
 	t.Parallel()
-	s := site{harness.NewMachine(t)}
+	s := &site{harness.NewMachine(t)}
 	t.Cleanup(func() { s.Run("stop", name, "--discard") })
 	return s
 }
 
 func (s *site) setenv(variable string) { s.Env = append(s.Env, variable) }
 
-func (s site) join(agent string, flags ...string) *harness.Client {
+func (s *site) join(agent string, flags ...string) *harness.Client {
 	s.T.Helper()
 	return s.Serve(append([]string{"--share", name, "--agent", agent}, flags...)...)
 }
 
 // must runs a command that has to succeed and returns its output.
-func (s site) must(command ...string) string {
+func (s *site) must(command ...string) string {
 	s.T.Helper()
 	stdout, stderr, status := s.Run(command...)
 	if status != 0 {
@@ -52,7 +52,7 @@ func (s site) must(command ...string) string {
 }
 
 // refused runs a command that has to fail and returns its complaint.
-func (s site) refused(command ...string) string {
+func (s *site) refused(command ...string) string {
 	s.T.Helper()
 	stdout, stderr, status := s.Run(command...)
 	if status == 0 {
@@ -74,7 +74,7 @@ type hostStatus struct {
 }
 
 // status returns the only share, or the zero status.
-func (s site) status() hostStatus {
+func (s *site) status() hostStatus {
 	s.T.Helper()
 	var all struct{ Hosts []hostStatus }
 	output := s.must("status", "--json")
@@ -84,7 +84,7 @@ func (s site) status() hostStatus {
 	return append(all.Hosts, hostStatus{})[0]
 }
 
-func (s site) awaitAgents(want ...string) {
+func (s *site) awaitAgents(want ...string) {
 	s.T.Helper()
 	harness.Eventually(s.T, "the agents are "+strings.Join(want, " "), func() bool {
 		return strings.Join(s.status().Agents, " ") == strings.Join(want, " ")
@@ -92,7 +92,7 @@ func (s site) awaitAgents(want ...string) {
 }
 
 // signalHost signals the host that this test's own clients started, and waits for its end.
-func (s site) signalHost(signal os.Signal) {
+func (s *site) signalHost(signal os.Signal) {
 	s.T.Helper()
 	pid := s.status().Pid
 	if pid == 0 {
@@ -102,9 +102,11 @@ func (s site) signalHost(signal os.Signal) {
 		s.T.Fatal("cannot signal the host")
 	}
 	s.awaitExit(pid)
+	// A process looks dead before its last thread has closed its sockets.
+	harness.Eventually(s.T, "the host's socket is closed", func() bool { return s.status().Pid == 0 })
 }
 
-func (s site) awaitExit(pid int) {
+func (s *site) awaitExit(pid int) {
 	s.T.Helper()
 	harness.Eventually(s.T, "the process has ended", func() bool { return !harness.Alive(pid) })
 }

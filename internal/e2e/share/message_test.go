@@ -74,6 +74,17 @@ func TestMessageLimits(t *testing.T) {
 	a.Must("amkernel.send('room again')")
 }
 
+func TestAgentThatNeverReturnsDoesNotSilenceTheOthers(t *testing.T) {
+	s := newSite(t)
+	a := s.join("a")
+	s.join("gone").Close()
+	a.Must("import amkernel\nfor n in range(1000): amkernel.send(str(n))")
+	b := s.join("b")
+	a.Must("amkernel.send('still heard')")
+	expectMessages(t, b.Must("1"), "a: still heard")
+	harness.Contains(t, s.join("gone").Must("1").Notice(), "were not kept")
+}
+
 func TestMessagesSurviveAStop(t *testing.T) {
 	s := newSite(t)
 	a := s.join("a")

@@ -18,13 +18,13 @@ import (
 
 // An sshServer runs a real sshd, with keys of its own, for each connection to a loopback port.
 type sshServer struct {
-	site
+	*site
 	bin, dir string
 	address  *net.TCPAddr
 	wires    chan *net.TCPConn
 }
 
-func startSSH(s site) *sshServer {
+func startSSH(s *site) *sshServer {
 	server := &sshServer{site: s, bin: harness.Need(s.T, "TEST_OPENSSH"), dir: s.T.TempDir(), wires: make(chan *net.TCPConn, 8)}
 	for _, key := range []string{"host", "user"} {
 		keygen := exec.Command(filepath.Join(server.bin, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", server.path(key))
