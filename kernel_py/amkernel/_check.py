@@ -9,6 +9,8 @@ import sys
 from ._intents import Intent, find_intents
 from ._rules import Rules
 
+_MAX_FRAMES = 8000  # a sum of n terms takes 2n; far more would overflow the C stack of older Pythons
+
 
 def main() -> None:
     """Read the policy as one line of JSON and then the script; write the findings as JSON."""
@@ -21,11 +23,16 @@ def check(source: bytes, rules: Rules) -> list[dict[str, object]]:
     try:
         # Some errors, such as `return` outside a function, come only after parsing.
         compile(source, "<script>", "exec", flags, dont_inherit=True)
-        intents = find_intents(compile(source, "<script>", "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True))
+        module = compile(source, "<script>", "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
     except SyntaxError as error:
         return [{"line": error.lineno or 1, "verdict": "syntax error", "text": error.msg}]
     except (ValueError, RecursionError, MemoryError) as error:
         return [{"line": 1, "verdict": "syntax error", "text": str(error) or "the script is nested too deeply"}]
+    sys.setrecursionlimit(_MAX_FRAMES)
+    try:
+        intents = find_intents(module) if rules.by_operation else []
+    except RecursionError:
+        return [{"line": 1, "verdict": "may deny", "text": "an expression is nested too deeply to be checked"}]
     return [
         {"line": intent.line, "verdict": verdict, "text": text}
         for intent in sorted(intents, key=lambda intent: intent.line)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -213,8 +214,13 @@ def _targets(role: str, value: Any) -> list[Target] | None:
     if role == "import":
         return import_targets(text)
     if role == "move":
-        return tree(path_target("delete", text, follow=False), text)
+        return _deleted_tree(text)
     return [path_target(role, text, follow=role != "delete")]
+
+
+@cache
+def _deleted_tree(path: str) -> list[Target]:
+    return tree(path_target("delete", path, follow=False), path)
 
 
 def _url_targets(url: str) -> list[Target] | None:

@@ -2,6 +2,7 @@ package govern_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"amkernel/internal/harness"
@@ -52,9 +53,8 @@ func TestCallerCannotApprove(t *testing.T) {
 	c.Call(args{"code": removeA, "wait": 0}).Expect(t, "running", "")
 	id := s.awaitRequest()
 	harness.Eventually(t, "the notice names the request", func() bool {
-		return len(c.Call(args{"code": "", "wait": 0}).Notices) > 1
+		return strings.Contains(c.Call(args{"code": "", "wait": 0}).Notice(), "amkernel approve "+id)
 	})
-	harness.Contains(t, c.Call(args{"code": "", "wait": 0}).Notice(), "amkernel approve "+id)
 	if !c.Call(args{"code": "", "approve": id}).IsError {
 		t.Error("an argument named approve was taken")
 	}

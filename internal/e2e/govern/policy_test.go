@@ -3,6 +3,7 @@ package govern_test
 import (
 	"fmt"
 	"net"
+	"strings"
 	"testing"
 
 	"amkernel/internal/harness"
@@ -101,7 +102,7 @@ subprocess.run("make && git push origin", shell=True)
 		"risky.py:9: ask: rule 'net': connect host.invalid:443", "risky.py:10: ask: rule 'push': spawn git push origin")
 	lacks(t, report, "risky.py:4")
 
-	s.WriteFile("fine.py", "model.eval()  # shutil.rmtree('data')\nitems.remove('data')\nawait done\n")
+	s.WriteFile("fine.py", "model.eval()  # shutil.rmtree('data')\nitems.remove('data')\nawait done\n1"+strings.Repeat("+1", 900))
 	harness.Contains(t, s.run(0, "check", policy, "fine.py"), "no rule")
 	s.WriteFile("broken.py", "x = 1\nreturn x\n")
 	harness.Contains(t, s.run(1, "check", "broken.py"), "broken.py:2: syntax error")
