@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import functools
+import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -52,6 +54,9 @@ def _spin(loop: asyncio.AbstractEventLoop) -> None:
     # Playwright's sync API leaves its own loop marked as running, parked in a greenlet.
     parked = asyncio._get_running_loop()
     asyncio._set_running_loop(None)
+    if sys.platform == "win32" and (waker := getattr(loop, "_csock", None)):
+        # A signal wakes only the loop made last, and none once that is closed, as asyncio.run() closes its own.
+        signal.set_wakeup_fd(waker.fileno())
     try:
         loop.run_forever()
     finally:
