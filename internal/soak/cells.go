@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -22,8 +21,8 @@ func cells(s *soak, times int) (string, error) {
 	var lanes []*lane
 	for _, client := range []struct{ flags, kernels []string }{
 		{nil, []string{"first", "second"}},
-		{[]string{"--share", "soak", "--agent", "ada"}, []string{"ada", "common"}},
-		{[]string{"--share", "soak", "--agent", "bob"}, []string{"bob", "common"}},
+		{append(shared, "--agent", "ada"), []string{"ada", "common"}},
+		{append(shared, "--agent", "bob"), []string{"bob", "common"}},
 	} {
 		server, err := s.serve(client.flags...)
 		if err != nil {
@@ -52,8 +51,11 @@ func cells(s *soak, times int) (string, error) {
 		return "", err
 	}
 	flat, err := s.endFlat(sessions[0].Client, "first", "second")
-	err = errors.Join(err, sessions[1].Close(), sessions[2].Close(), s.stopHost())
-	return fmt.Sprintf("%d cells ran; calls by outcome: %s; %s", ran, outcomes(lanes), flat), err
+	if err = cmp.Or(err, sessions[2].Close()); err != nil {
+		return "", err
+	}
+	hostFlat, err := s.endHostFlat(sessions[1].Client, "ada", "bob", "common")
+	return fmt.Sprintf("%d cells ran; calls by outcome: %s; %s; %s", ran, outcomes(lanes), flat, hostFlat), err
 }
 
 // drive runs all lanes at once, until that many cells have run or one lane finds a fault.
@@ -77,11 +79,6 @@ func (s *soak) drive(lanes []*lane, cells int) (int64, error) {
 	running.Wait()
 	close(faults)
 	return ran.Load(), <-faults
-}
-
-func (s *soak) stopHost() error {
-	_, err := s.tell("stop", "soak", "--discard")
-	return err
 }
 
 func outcomes(lanes []*lane) string {

@@ -99,6 +99,14 @@ func (s *soak) tell(args ...string) (string, error) {
 	return string(output), err
 }
 
+// shared are the flags that attach a server to the site's one host.
+var shared = []string{"--share", "soak"}
+
+func (s *soak) stopHost() error {
+	_, err := s.tell("stop", "soak", "--discard")
+	return err
+}
+
 // expect makes a call whose outcome must be one of those given.
 func expect(server *rig.Client, arguments rig.Object, outcomes ...string) (rig.Reply, error) {
 	reply, err := server.Call(arguments)

@@ -23,7 +23,7 @@ var setups = []setup{
 	{flags: []string{"--checkpoint", "always"}, children: true},
 	{flags: []string{"--checkpoint", "save"}, children: true, pause: 20 * time.Millisecond},
 	{flags: []string{"--idle-hibernate", "0.01"}, pause: 40 * time.Millisecond},
-	{flags: []string{"--share", "soak"}, shared: true},
+	{flags: shared, shared: true},
 }
 
 // ledger lists the cells whose memory write and audit records must outlast any kill.
@@ -56,8 +56,14 @@ func (t *trial) run() error {
 	if err := t.start(); err != nil {
 		return err
 	}
+	// Counting calls first spreads the kills alike on fast and slow machines.
+	for range t.random.IntN(6) {
+		if err := cmp.Or(t.work()); err != nil {
+			return err
+		}
+	}
 	killed, server, choice := make(chan string, 1), rig.Process(t.server.Pid()), t.random.Uint32()
-	time.AfterFunc(time.Duration(t.random.Int64N(int64(300*time.Millisecond))), func() { killed <- killOne(server, choice) })
+	time.AfterFunc(time.Duration(t.random.Int64N(int64(100*time.Millisecond))), func() { killed <- killOne(server, choice) })
 	var broken, err error
 	for len(killed) == 0 && broken == nil && err == nil {
 		broken, err = t.work()
