@@ -33,6 +33,8 @@ type Conn struct {
 	inputEnd chan struct{}
 	slots    chan struct{} // one for each request in flight
 
+	unsettled sync.WaitGroup // tickets
+
 	writing sync.Mutex
 	out     io.Writer
 

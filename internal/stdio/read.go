@@ -20,7 +20,7 @@ const (
 )
 
 // Read returns the next message for the SDK, having itself answered whatever is malformed. It reports the end of
-// input only after Close, because the SDK drops all replies from then on.
+// input only after Close and once every ticket is settled, because the SDK drops all replies from then on.
 func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 	for len(c.backlog) == 0 {
 		line, err := c.lines.Next()
@@ -30,6 +30,7 @@ func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 		case err != nil || c.ctx.Err() != nil:
 			close(c.inputEnd)
 			<-c.Lost()
+			c.unsettled.Wait()
 			return nil, io.EOF
 		case rpcline.IsBatch(line):
 			c.acceptBatch(line)
@@ -99,6 +100,7 @@ func (c *Conn) acceptRequest(m rpcline.Message, b *batch) {
 	b.expect()
 	message := &jsonrpc.Request{ID: id, Method: m.Method, Params: m.Params}
 	if m.Method == "tools/call" || m.Method == "resources/read" {
+		c.unsettled.Add(1)
 		r.extra = &mcp.RequestExtra{}
 		r.ticket = &Ticket{arrived: time.Now(), previous: c.lastTurn[m.Method], released: make(chan struct{})}
 		r.ticket.ctx, r.ticket.cancel = context.WithCancelCause(c.ctx)

@@ -36,6 +36,7 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 	c.answer(r.batch, line, func(written bool) {
 		if r.ticket != nil {
 			r.ticket.settle(written && !r.cancelled && response.Error == nil)
+			c.unsettled.Done()
 		}
 		c.freeSlot()
 	})
