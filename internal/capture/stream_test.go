@@ -130,11 +130,8 @@ func TestSmallOutputDoesNotSpill(t *testing.T) {
 
 func TestFailedSpillKeepsThePreview(t *testing.T) {
 	full := errors.New("disk full")
-	for name, spill := range map[string]func() (io.Writer, error){
-		"open":  func() (io.Writer, error) { return nil, full },
-		"write": func() (io.Writer, error) { return &countingWriter{err: full}, nil },
-	} {
-		stream := NewStream(200, spill)
+	for name, openErr := range map[string]error{"open": full, "write": nil} {
+		stream := NewStream(200, func() (io.Writer, error) { return &countingWriter{err: full}, openErr })
 		for range 1000 {
 			stream.Write([]byte("line\n"))
 		}

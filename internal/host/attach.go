@@ -124,15 +124,21 @@ func (a *Attacher) startHost(settings Settings) (started bool, err error) {
 
 // spawn returns once the host is ready, has said why it cannot be, or has died.
 func (a *Attacher) spawn(lock, socket *os.File) error {
-	self, selfErr := os.Executable()
-	config, configWriter, configErr := os.Pipe()
-	defer configWriter.Close()
-	reportReader, report, reportErr := os.Pipe()
-	defer reportReader.Close()
-	err := errors.Join(selfErr, configErr, reportErr)
-	if err == nil {
-		err = proctree.StartDetached(self, a.HostArgs, os.Environ(), "", lock, socket, config, report)
+	self, err := os.Executable()
+	if err != nil {
+		return err
 	}
+	config, configWriter, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer configWriter.Close()
+	reportReader, report, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, config.Close())
+	}
+	defer reportReader.Close()
+	err = proctree.StartDetached(self, a.HostArgs, os.Environ(), "", lock, socket, config, report)
 	_, _ = config.Close(), report.Close()
 	if err != nil {
 		return err
