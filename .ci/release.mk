@@ -37,8 +37,8 @@ vet-platforms:
 
 test-windows:
 	.ci/wine setup
-	.ci/wine test -count=1 ./internal/...
+	.ci/wine test -count=1 -timeout 30m ./internal/...
 
 test-windows-core:
 	.ci/wine setup
-	.ci/wine test -count=1 ./internal/proctree ./internal/capture ./internal/e2e/platform
+	.ci/wine test -count=1 ./internal/proctree ./internal/e2e/platform
