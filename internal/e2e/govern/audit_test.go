@@ -29,7 +29,7 @@ func TestRecords(t *testing.T) {
 	s := newSite(t)
 	policy := s.policy(rule("keep", "delete", "data", "deny"), rule("echo", "spawn", "", "allow"))
 	ann, bob := s.Serve("--audit", "--agent=ann", policy), s.Serve("--audit-code", "--agent=bob", policy)
-	const code = "import subprocess; subprocess.run(['echo', 'hush'])"
+	const code = `import subprocess, sys; subprocess.run([sys.executable, "-c", "open(1, 'wb').write(b'hush\\n')"])`
 	ann.Call(args{"code": code, "title": "Greet\n9 forged", "kernel": "k"})
 	ann.Exec(removeA)
 	ann.Exec(removeA)

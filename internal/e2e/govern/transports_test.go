@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -14,6 +15,9 @@ import (
 
 // sharing returns the flag for a share whose host ends with the test.
 func (s site) sharing() string {
+	if runtime.GOOS == "windows" {
+		s.T.Skip("there are no shared kernels on Windows")
+	}
 	s.T.Cleanup(func() { s.Run("stop", "team", "--discard") })
 	return "--share=team"
 }
