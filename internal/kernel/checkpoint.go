@@ -86,7 +86,7 @@ func (k *Kernel) takeCheckpoint(p *process, f frame.Frame) error {
 		}
 	}
 	k.mu.Lock()
-	all := append(k.checkpoints.kept, taken)
+	all := append(slices.Clone(k.checkpoints.kept), taken)
 	var kept []*checkpoint
 	if p == k.process {
 		k.checkpoints.kept = all

@@ -1,9 +1,9 @@
 package kernel
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -20,6 +20,7 @@ const (
 	// loadAttempts allows for ten objects that end the loading process, after a first attempt that cannot tell which did.
 	loadAttempts = 12
 
+	complaintRoom = 512
 	complaintPoll = 20 * time.Millisecond
 
 	restoredFile = "restored.snapshot"
@@ -40,6 +41,10 @@ func (k *Kernel) restore(o *result.Outcome) *result.Error {
 	var failure *result.Error
 	switch k.state {
 	case Dead:
+		if k.restorable() != nil {
+			return newError("KernelUnavailable", fmt.Sprintf("%v, so this cell did not run. The checkpoint is kept: "+
+				"call with `restore: true` to try again, or with `reset: true` to start afresh.", err), nil)
+		}
 		return newError("KernelUnavailable", fmt.Sprintf("%v, so this cell did not run. Call with `reset: true` to start afresh.", err), nil)
 	case Unstarted:
 		failure = k.startAfresh()
@@ -80,6 +85,12 @@ func (k *Kernel) thaw(c *checkpoint) error {
 	if err := k.ensureDir(filepath.Dir(c.path)); err != nil {
 		return err
 	}
+	defer os.Remove(c.path + ".error")
+	complaint, err := prepareComplaint(c.path + ".error")
+	if err != nil {
+		return err
+	}
+	defer complaint.Close()
 	_ = c.frozen.Wake()
 	deadline, poll := time.After(transferTimeout), time.Tick(complaintPoll)
 	for {
@@ -90,8 +101,10 @@ func (k *Kernel) thaw(c *checkpoint) error {
 			}
 			return nil
 		case <-poll:
-			if err := takeComplaint(c.path + ".error"); err != nil {
-				return err
+			// The copy cuts the file to the length of its text.
+			text := make([]byte, complaintRoom)
+			if n, _ := complaint.ReadAt(text, 0); n < complaintRoom {
+				return errors.New(cmp.Or(string(text[:n]), "the snapshot could not be written"))
 			}
 		case <-k.aborted.c:
 			return errAborted
@@ -101,19 +114,17 @@ func (k *Kernel) thaw(c *checkpoint) error {
 	}
 }
 
-// takeComplaint follows no link, since a cell can write to its state directory.
-func takeComplaint(path string) error {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	defer os.Remove(path)
-	file, err := os.OpenInRoot(filepath.Split(path))
+// prepareComplaint takes the room for a complaint beforehand, as the likeliest one is that the disk is full.
+func prepareComplaint(path string) (*os.File, error) {
+	_ = os.Remove(path)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, 1000))
-	return errors.New(string(text))
+	if _, err := file.Write(make([]byte, complaintRoom)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 // interpreter is the one that holds or saved the kernel's state, even if a search would now find another.

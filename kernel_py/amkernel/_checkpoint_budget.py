@@ -25,6 +25,7 @@ class Budget:
         self._large_pages = 0  # the kernel's size at the last look, if large
         self._shared_pages = 0  # those that may still fault
         self._usage = 0, 0.0
+        self._turns = 0, 0
 
     def allows(self) -> bool:
         if monotonic() - self._last < _SPACING:
@@ -39,7 +40,7 @@ class Budget:
         if self._large_pages:
             self._clone_seconds = monotonic() - began
             self._balance -= self._clone_seconds
-            self._usage = _faults_and_system_time()
+            self._usage, self._turns = _faults_and_system_time(), _running_and_waiting()
 
     def record_cell(self, seconds: float) -> None:
         cost = self._fault_seconds() if self._shared_pages else 0
@@ -51,13 +52,23 @@ class Budget:
         faults, seconds = self._usage[0] - before[0], self._usage[1] - before[1]
         copied = min(faults, self._shared_pages)
         self._shared_pages -= copied
-        return copied * min(seconds / max(faults, 1), _SLOWEST_FAULT)
+        return copied * min(seconds / max(faults, 1), _SLOWEST_FAULT) * self._slowdown()
+
+    def _slowdown(self) -> float:
+        """On a busy machine a second of processor time takes more than a second of the cell's."""
+        before, self._turns = self._turns, _running_and_waiting()
+        return 1 + (self._turns[1] - before[1]) / max(self._turns[0] - before[0], 1)
 
 
 def _faults_and_system_time() -> tuple[int, float]:
     resource = _imports.load("resource")
     usage = resource.getrusage(resource.RUSAGE_SELF)
     return usage.ru_minflt, usage.ru_stime
+
+
+def _running_and_waiting() -> tuple[int, int]:
+    running, waiting, *_ = _words("/proc/self/schedstat") or (b"0", b"0")
+    return int(running), int(waiting)
 
 
 def _words(path: str) -> list[bytes]:

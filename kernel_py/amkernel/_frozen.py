@@ -15,6 +15,7 @@ else:
     import _signal
 
 _SAVER = "amkernel._snapshot_apart"
+_MAX_COMPLAINT = 500
 
 
 def freeze(execution: int, path: str) -> int:
@@ -30,10 +31,7 @@ def freeze(execution: int, path: str) -> int:
             error = _save(execution, path)
             if error is None:
                 return
-            # The state lives on, for another try once the disk has room.
-            with open(path + ".partial", "w", errors="replace") as file:
-                file.write(error)
-            os.replace(path + ".partial", path + ".error")
+            _complain(path + ".error", error)  # the state lives on, for another try once the disk has room
 
     pid, report = _clone.start(wait, as_sibling=True)
     os.close(report)
@@ -43,7 +41,17 @@ def freeze(execution: int, path: str) -> int:
 def _save(execution: int, path: str) -> str | None:
     try:
         saver = _imports.load(_SAVER)
-        error: str | None = saver.save(saver.Snapshot(execution), path).get("error")
+        error: str | None = saver.save(saver.Snapshot(execution, check_bulk=False), path).get("error")
     except Exception as fault:
         return f"the snapshot could not be written: {fault!r}"
     return error
+
+
+def _complain(path: str, error: str) -> None:
+    """Overwrites a file that the server has made, and shortens it to say so. Neither needs room on the disk."""
+    with open(path, "r+b", 0) as file:
+        try:
+            file.write(error.encode(errors="replace")[:_MAX_COMPLAINT])
+        except OSError:
+            pass
+        file.truncate()

@@ -3,7 +3,9 @@
     "amkernel snapshot 1\\n" | block... | the index's blocks | offset of the index u64
     block: length u32 | CRC-32 u32 | at most 1 MiB
 
-Numbers are big-endian. No byte reaches an unpickler before its block has been checked.
+Numbers are big-endian. A block is checked before an unpickler sees it. Only the inside of a large
+buffer fills a whole block; a file that is about to be read may leave those unchecked, and its index
+says so. Their checksums would double the time of a restore.
 """
 
 from __future__ import annotations
@@ -49,8 +51,9 @@ def remove(path: str) -> None:
 class Writer:
     """A pickler's file. Nothing appears at path before commit."""
 
-    def __init__(self, path: str, on_block: Callable[[], None]) -> None:
+    def __init__(self, path: str, on_block: Callable[[], None], check_bulk: bool) -> None:
         self._path = path
+        self._check_bulk = check_bulk
         self._on_block = on_block
         self._file = io.FileIO(partial_path(path), "w", opener=lambda name, flags: os.open(name, flags, 0o600))
         self._put(_SIGNATURE)
@@ -59,7 +62,7 @@ class Writer:
         view = data.raw() if isinstance(data, pickle.PickleBuffer) else memoryview(data)
         for start in range(0, len(view), _BLOCK):
             block = view[start : start + _BLOCK]
-            self._put(_BLOCK_HEAD.pack(len(block), crc32(block)))
+            self._put(_BLOCK_HEAD.pack(len(block), _checksum(block, self._check_bulk)))
             self._put(block)
             self._on_block()
 
@@ -78,7 +81,9 @@ class Writer:
 
     def commit(self, index: dict[str, Any]) -> None:
         offset = self.position()
-        self.write(pickle.dumps({**index, "identity": identity()}, 4))
+        index = {**index, "identity": identity(), "bulkUnchecked": not self._check_bulk}
+        self._check_bulk = True
+        self.write(pickle.dumps(index, 4))
         self._put(_TRAILER.pack(offset))
         self._file.close()
         os.replace(partial_path(self._path), self._path)
@@ -100,7 +105,7 @@ class Reader:
         (self._index_offset,) = _TRAILER.unpack(file.read(_TRAILER.size))
         if not len(_SIGNATURE) <= self._index_offset < end:
             raise _damaged()
-        content = _Blocks(file, self._index_offset, end, lambda: None).readall()
+        content = _Blocks(file, self._index_offset, end, lambda: None, True).readall()
         try:
             self.index: dict[str, Any] = pickle.loads(content)
             origin = self.index["identity"]
@@ -110,7 +115,12 @@ class Reader:
             raise FileFault(f"the snapshot was written by {origin}, but this is {identity()}")
 
     def pickles(self, on_block: Callable[[], None]) -> io.BufferedReader:
-        return io.BufferedReader(_Blocks(self._file, len(_SIGNATURE), self._index_offset, on_block), 1 << 17)
+        blocks = _Blocks(self._file, len(_SIGNATURE), self._index_offset, on_block, not self.index["bulkUnchecked"])
+        return io.BufferedReader(blocks, 1 << 17)
+
+
+def _checksum(block: memoryview, check_bulk: bool) -> int:
+    return crc32(block) if check_bulk or len(block) < _BLOCK else 0
 
 
 def _damaged() -> FileFault:
@@ -120,7 +130,8 @@ def _damaged() -> FileFault:
 class _Blocks(io.RawIOBase):
     """The contents of the blocks between two offsets. Large buffers are read straight into their final place."""
 
-    def __init__(self, file: io.FileIO, start: int, end: int, on_block: Callable[[], None]) -> None:
+    def __init__(self, file: io.FileIO, start: int, end: int, on_block: Callable[[], None], check_bulk: bool) -> None:
+        self._check_bulk = check_bulk
         self._file = file
         self._left = end - file.seek(start)
         self._on_block = on_block
@@ -141,7 +152,7 @@ class _Blocks(io.RawIOBase):
                 raise _damaged()
             fits = length <= len(target)
             block = target[:length] if fits else memoryview(bytearray(length))
-            if self._file.readinto(block) != length or crc32(block) != checksum:
+            if self._file.readinto(block) != length or _checksum(block, self._check_bulk) != checksum:
                 raise _damaged()
             self._on_block()
             if fits:

@@ -45,9 +45,10 @@ class Watch(Protocol):
 class Snapshot:
     """The kernel's state now, ready to be written."""
 
-    def __init__(self, execution: int, only_if_whole: bool = False) -> None:
+    def __init__(self, execution: int, only_if_whole: bool = False, check_bulk: bool = True) -> None:
         self.execution = execution
         self.only_if_whole = only_if_whole
+        self.check_bulk = check_bulk
         self.variables = _variables()
         self.lost: dict[str, str] = {}  # left out, with the reasons
         self.stalled: set[str] = set()
@@ -58,7 +59,7 @@ class Snapshot:
     def write(self, path: str, watch: Watch) -> dict[str, Any]:
         """Returns the head of a `saved` frame."""
         try:
-            writer = Writer(path, watch.advance)
+            writer = Writer(path, watch.advance, self.check_bulk)
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")

@@ -95,7 +95,7 @@ slow = Slow()
 class Cost(unittest.TestCase):
     """Runs the budget against a made-up clock and kernel."""
 
-    def run_cells(self, size, seconds, fault_seconds=0.0, available=1 << 40, cells=2000):
+    def run_cells(self, size, seconds, fault_seconds=0.0, available=1 << 40, cells=2000, crowd=1):
         from amkernel import _checkpoint_budget as module
 
         now = faults = system_time = copies = 0
@@ -103,6 +103,7 @@ class Cost(unittest.TestCase):
             module,
             monotonic=lambda: now,
             process_time=lambda: 0,
+            _running_and_waiting=lambda: (now * 1e9 / crowd, now * 1e9 * (1 - 1 / crowd)),
             resident_bytes=lambda: size,
             available_bytes=lambda: available,
             _faults_and_system_time=lambda: (faults, system_time),
@@ -113,7 +114,7 @@ class Cost(unittest.TestCase):
                 if budget.allows():
                     began, now, copies, penalty = now, now + 0.01, copies + 1, fault_seconds
                     budget.record_copy(began)
-                    faults, system_time = faults + (penalty and size // 4096), system_time + penalty
+                    faults, system_time = faults + (penalty and size // 4096), system_time + penalty / crowd
                 now += seconds + penalty
                 budget.record_cell(seconds + penalty)
         return copies, now / (cells * seconds) - 1
@@ -123,7 +124,8 @@ class Cost(unittest.TestCase):
         self.assertEqual(self.run_cells(511 << 20, 0.05)[0], 1000)
 
     def test_a_large_kernel_spends_a_tenth(self):
-        self.assertAlmostEqual(self.run_cells(1 << 30, 0.14, fault_seconds=1.8)[1], 0.1, delta=0.007)
+        for crowd in (1, 4):  # processes on the kernel's core
+            self.assertAlmostEqual(self.run_cells(1 << 30, 0.14, fault_seconds=1.8, crowd=crowd)[1], 0.1, delta=0.007)
         self.assertEqual(self.run_cells(1 << 30, 1)[0], 2000)
 
     def test_a_large_kernel_is_not_copied_when_memory_is_short(self):

@@ -153,7 +153,7 @@ class File(SnapshotTest):
         return self.kernel.expect(LOADED).get("error", "it loaded")
 
     def test_any_damage_is_refused(self):
-        self.cell("a = list(range(300)); b = bytes(70_000)")
+        self.cell("a = list(range(300)); b = bytes(1_200_000)")
         self.save()
         sound = self.path.read_bytes()
         chance = random.Random(1)
