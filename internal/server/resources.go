@@ -3,8 +3,10 @@ package server
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -35,8 +37,29 @@ func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceReq
 		return emptyText{answer}, nil
 	case content.IsText:
 		item.Text, item.Blob = string(content.Data), nil
+	case len(content.Data) > largeBlob:
+		runtime.GC() // the last part's copies, which would otherwise double the peak
+		item.Blob = []byte{}
+		return splicedBlob{answer, content.Data}, nil
 	}
 	return answer, nil
+}
+
+const largeBlob = 1 << 20
+
+// splicedBlob encodes its data once, into its place. The SDK would copy and rescan it at each level of nesting.
+type splicedBlob struct {
+	*mcp.ReadResourceResult
+	data []byte
+}
+
+func (s splicedBlob) MarshalJSON() ([]byte, error) {
+	const opening = `"blob":"`
+	envelope, err := s.ReadResourceResult.MarshalJSON()
+	before, after, _ := bytes.Cut(envelope, []byte(opening))
+	encoded := make([]byte, 0, len(envelope)+base64.StdEncoding.EncodedLen(len(s.data)))
+	encoded = append(append(encoded, before...), opening...)
+	return append(base64.StdEncoding.AppendEncode(encoded, s.data), after...), err
 }
 
 // emptyText exists because the SDK leaves out an empty `text`, and clients reject contents that have no `text` or `blob`.
