@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import _interrupts
+from . import _imports, _interrupts
 
 _SIGINT = 2
 _INFINITE = 0xFFFFFFFF
@@ -42,3 +42,4 @@ def listen() -> None:
     else:
         when_set(interrupt, python_callback(lambda *_: c_raise(_SIGINT)), 0, 0)
     when_set(where, python_callback(lambda *_: _interrupts.on_where(0, sys._current_frames().get(main_thread))), 0, 0)
+    _imports.when_imported("threading", lambda: _imports.load("amkernel._windows_waits").install(main_thread))

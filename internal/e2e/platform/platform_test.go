@@ -40,12 +40,16 @@ func TestTextAndBytesArriveUnchanged(t *testing.T) {
 func TestInterruptsKeepState(t *testing.T) {
 	t.Parallel()
 	c := harness.Serve(t, "--interrupt-grace", "120")
-	c.Must("import re, subprocess, sys, time, asyncio; kept = 42")
+	c.Must("import re, subprocess, sys, threading, time, asyncio; kept = 42")
+	c.Equal("event = threading.Event(); timer = threading.Timer(0.3, event.set); early = event.wait(0.01); timer.start()\n"+
+		"early, event.wait(), timer.join(), timer.is_alive()", "[false,true,null,false]")
 	for _, cell := range []string{
 		"time.sleep(600)",
 		"while True: pass",
 		`re.match("(a+)+$", "a" * 99 + "b")`, // never gives up the GIL
 		"await asyncio.sleep(600)",
+		"threading.Event().wait()",
+		"sleeper = threading.Thread(target=time.sleep, args=[600], daemon=True); sleeper.start(); sleeper.join()",
 		`subprocess.run([sys.executable, "-c", "import time; time.sleep(600)"])`,
 	} {
 		c.Call(harness.Args{"code": cell, "timeout": 0.5}).Expect(t, "timed_out", "TimeoutError")
