@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"amkernel/internal/harness/rig"
 )
@@ -19,13 +21,13 @@ func commandLine(process rig.Process) string {
 	return strings.ReplaceAll(string(line), "\x00", " ")
 }
 
-func send(process rig.Process, signal os.Signal) error {
+func send(process rig.Process, which os.Signal) error {
 	handle, err := os.FindProcess(int(process))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = handle.Release() }()
-	return handle.Signal(signal)
+	return handle.Signal(which)
 }
 
 // awaitNothingLeft waits until no process and no temporary file remains. Close all servers first.
@@ -41,6 +43,15 @@ func (s *soak) awaitNothingLeft() error {
 		}
 		return nil
 	})
+}
+
+// endOnSignal keeps a detached host from outliving an interrupted soak.
+func endOnSignal() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	<-signals
+	endDescendants()
+	os.Exit(1)
 }
 
 // endDescendants clears up after a fault.

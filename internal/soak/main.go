@@ -58,6 +58,7 @@ func run(names []string, short bool, seed uint64, limit time.Duration) error {
 	if err := errors.Join(adoptOrphans(), noBinary, noPython); err != nil {
 		return err
 	}
+	go endOnSignal()
 	var shares float64
 	for _, part := range chosen {
 		shares += part.share

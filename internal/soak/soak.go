@@ -91,12 +91,17 @@ func (s *soak) connect(cmd *exec.Cmd) (*rig.Client, error) {
 
 // tell runs another subcommand to its end.
 func (s *soak) tell(args ...string) (string, error) {
+	var output strings.Builder
 	cmd := s.Command(s.amkernel, args...)
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("amkernel %s: %w: %s", strings.Join(args, " "), err, output)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	if err := cmd.Start(); err != nil {
+		return "", err
 	}
-	return string(output), err
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
+	if err := cmd.Wait(); err != nil {
+		return "", fmt.Errorf("amkernel %s: %w: %s", strings.Join(args, " "), err, &output)
+	}
+	return output.String(), nil
 }
 
 // shared are the flags that attach a server to the site's one host.
