@@ -6,11 +6,6 @@ import (
 	"amkernel/internal/approval"
 )
 
-func init() {
-	register("approve", "Let one operation that a policy asks about go ahead.", &approveCommand{})
-	register("deny", "Refuse an operation that a policy asks about.", &denyCommand{})
-}
-
 type answerFlags struct {
 	dataDirFlag
 	ID   string `arg:"" optional:"" help:"The request. Without it, the waiting requests are listed."`

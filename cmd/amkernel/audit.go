@@ -9,8 +9,6 @@ import (
 	"amkernel/internal/audit"
 )
 
-func init() { register("audit", "Read and verify the audit log.", &auditCommand{}) }
-
 type auditCommand struct {
 	Show   auditShowCommand   `cmd:"" help:"Print records, and count the denials of each agent."`
 	Verify auditVerifyCommand `cmd:"" help:"Name the first changed, missing or reordered record."`

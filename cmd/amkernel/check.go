@@ -9,10 +9,6 @@ import (
 	"amkernel/internal/workspace"
 )
 
-func init() {
-	register("check", "Report a script's syntax errors and the policy rules that it meets, without running it.", &checkCommand{})
-}
-
 type checkCommand struct {
 	Script string `arg:"" help:"A Python file, or - for standard input."`
 	policyFlag

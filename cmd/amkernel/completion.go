@@ -8,8 +8,6 @@ import (
 	"amkernel/internal/completion"
 )
 
-func init() { register("completion", "Print a shell's completion script.", &completionCommand{}) }
-
 type completionCommand struct {
 	Shell string   `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
 	Words []string `arg:"" optional:"" sep:"none" help:"For the script's own use: print what the last word may become."`

@@ -10,10 +10,6 @@ import (
 	"amkernel/internal/settings"
 )
 
-func init() {
-	register("doctor", "Check the workspace, Python and each client's entry, and say how to mend them.", &doctorCommand{})
-}
-
 type doctorCommand struct {
 	Cwd    string `placeholder:"DIR" help:"The workspace to check, as for serve."`
 	Python string `placeholder:"PATH" help:"The interpreter to check, as for serve."`

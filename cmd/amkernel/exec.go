@@ -15,8 +15,6 @@ import (
 	"amkernel/internal/units"
 )
 
-func init() { register("exec", "Run cells from the command line.", &execCommand{}) }
-
 type execCommand struct {
 	Cells   []string      `arg:"" optional:"" sep:"none" name:"cell" help:"Cells to run in order. With none, and no file, standard input is one cell."`
 	File    []string      `short:"f" sep:"none" placeholder:"FILE" help:"Run a file as one cell, before any others; - is standard input."`

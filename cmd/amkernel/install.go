@@ -10,11 +10,6 @@ import (
 	"amkernel/internal/setup"
 )
 
-func init() {
-	register("install", "Add amkernel to an MCP client's settings, or list the clients found.", &installCommand{})
-	register("uninstall", "Remove amkernel from an MCP client's settings.", &uninstallCommand{})
-}
-
 type clientFlags struct {
 	Client  string `arg:"" optional:"" help:"claude-desktop, cursor, claude-code, vscode, codex or gemini."`
 	Project bool   `help:"Change the settings of the project in the current directory instead of your own."`

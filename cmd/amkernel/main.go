@@ -34,13 +34,6 @@ type commonFlags struct {
 	logFlags
 }
 
-var commands []kong.Option
-
-// register adds a subcommand: a kong struct with a method Run.
-func register(name, help string, command any, tags ...string) {
-	commands = append(commands, kong.DynamicCommand(name, help, "", command, tags...))
-}
-
 // Exit statuses other than 0.
 const (
 	statusFailure = 1
@@ -55,7 +48,7 @@ func run(args []string) (status int) {
 	}
 	var common commonFlags
 	var resolver settings.Resolver
-	parser := kong.Must(&common, append(commands,
+	parser := kong.Must(&common, append(grammar(args),
 		kong.Name("amkernel"), kong.Description(about), kong.Vars{"version": "amkernel " + version},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.Resolvers(&resolver))...)
 	parsed, err := parser.Parse(args)

@@ -10,10 +10,6 @@ import (
 	"amkernel/internal/userpath"
 )
 
-func init() {
-	register("proxy", "Give any stdio MCP server a lazy start, standby and clean-up.", &proxyCommand{})
-}
-
 type proxyCommand struct {
 	Name           string        `required:"" help:"The server's name in messages and in 'amkernel status'."`
 	Profile        proxy.Profile `enum:"session,restartable" default:"session" help:"When idle, 'restartable' ends the server; 'session' pauses it once it has had a tool call."`

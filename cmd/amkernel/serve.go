@@ -11,10 +11,6 @@ import (
 	"amkernel/internal/units"
 )
 
-func init() {
-	register("serve", "Serve the python_exec tool over MCP. This is the default when input is not a terminal.", &serveCommand{}, `default:"withargs"`)
-}
-
 type serveCommand struct {
 	kernelFlags
 	callerFlags

@@ -14,8 +14,6 @@ import (
 	"amkernel/internal/units"
 )
 
-func init() { register("host", "Host a share; --share starts this.", &hostCommand{}, `hidden:""`) }
-
 type shareFlags struct {
 	Share     string        `placeholder:"NAME" help:"Use the shared kernels of this name, which outlive this client."`
 	Agent     string        `placeholder:"NAME" help:"This client's name (default: what the client calls itself)."`

@@ -14,12 +14,6 @@ import (
 	"amkernel/internal/shell"
 )
 
-func init() {
-	register("status", "List shared kernels, proxies and requests for approval.", &statusCommand{})
-	register("send", "Send a message to the agents of a shared kernel.", &sendCommand{})
-	register("stop", "Save a shared kernel's state and end its host.", &stopCommand{})
-}
-
 type statusCommand struct {
 	JSON     bool   `name:"json" help:"Print one JSON object."`
 	StateDir string `placeholder:"DIR" help:"Where proxies that were started with --state-dir keep their state."`

@@ -1,0 +1,40 @@
+package main
+
+import "github.com/alecthomas/kong"
+
+// A command's flags are a kong struct with a method Run.
+type command struct {
+	name, help string
+	flags      any
+	tags       string
+}
+
+// grammar returns the commands to parse args with. Kong's reflection over all of them would be a third of the time to the
+// first reply, so the two that clients launch, whose flags are also the settings, get by without the rest.
+func grammar(args []string) (options []kong.Option) {
+	commands := []command{
+		{"serve", "Serve the python_exec tool over MCP. This is the default when input is not a terminal.", &serveCommand{}, `default:"withargs"`},
+		{"proxy", "Give any stdio MCP server a lazy start, standby and clean-up.", &proxyCommand{}, ""},
+	}
+	if len(args) > 0 && args[0] != "serve" && args[0] != "proxy" {
+		commands = append(commands, []command{
+			{"exec", "Run cells from the command line.", &execCommand{}, ""},
+			{"install", "Add amkernel to an MCP client's settings, or list the clients found.", &installCommand{}, ""},
+			{"uninstall", "Remove amkernel from an MCP client's settings.", &uninstallCommand{}, ""},
+			{"doctor", "Check the workspace, Python and each client's entry, and say how to mend them.", &doctorCommand{}, ""},
+			{"status", "List shared kernels, proxies and requests for approval.", &statusCommand{}, ""},
+			{"send", "Send a message to the agents of a shared kernel.", &sendCommand{}, ""},
+			{"stop", "Save a shared kernel's state and end its host.", &stopCommand{}, ""},
+			{"check", "Report a script's syntax errors and the policy rules that it meets, without running it.", &checkCommand{}, ""},
+			{"approve", "Let one operation that a policy asks about go ahead.", &approveCommand{}, ""},
+			{"deny", "Refuse an operation that a policy asks about.", &denyCommand{}, ""},
+			{"audit", "Read and verify the audit log.", &auditCommand{}, ""},
+			{"completion", "Print a shell's completion script.", &completionCommand{}, ""},
+			{"host", "Host a share; --share starts this.", &hostCommand{}, `hidden:""`},
+		}...)
+	}
+	for _, c := range commands {
+		options = append(options, kong.DynamicCommand(c.name, c.help, "", c.flags, c.tags))
+	}
+	return options
+}
