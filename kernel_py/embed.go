@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,10 +23,11 @@ const Boot = "boot.py"
 // fingerprint names the directory, so that releases never share one.
 var fingerprint = sync.OnceValue(func() string {
 	hash := sha256.New()
-	_ = eachSource(func(name string, content []byte) error {
-		fmt.Fprintf(hash, "%s %d\n", name, len(content))
-		hash.Write(content)
-		return nil
+	buffer := make([]byte, 8<<10)
+	_ = eachSource(func(name string, size int64, content io.Reader) error {
+		fmt.Fprintf(hash, "%s %d\n", name, size)
+		_, err := io.CopyBuffer(hash, content, buffer)
+		return err
 	})
 	return "kernel-" + hex.EncodeToString(hash.Sum(nil)[:8])
 })
@@ -48,9 +50,9 @@ func Unpack(fallback func() (string, error)) (string, error) {
 // unpackInto writes each file that is missing or damaged. Files appear by rename, as other servers may be doing the same.
 func unpackInto(parent string) (string, error) {
 	dir := filepath.Join(parent, fingerprint())
-	return dir, eachSource(func(name string, content []byte) error {
+	return dir, eachSource(func(name string, size int64, content io.Reader) error {
 		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && info.Size() == int64(len(content)) {
+		if info, err := os.Stat(path); err == nil && info.Size() == size {
 			return nil
 		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -61,7 +63,7 @@ func unpackInto(parent string) (string, error) {
 			return err
 		}
 		defer os.Remove(draft.Name())
-		_, err = draft.Write(content)
+		_, err = io.Copy(draft, content)
 		if err := errors.Join(err, draft.Close()); err != nil {
 			return err
 		}
@@ -69,15 +71,17 @@ func unpackInto(parent string) (string, error) {
 	})
 }
 
-func eachSource(visit func(name string, content []byte) error) error {
+func eachSource(visit func(name string, size int64, content io.Reader) error) error {
 	return fs.WalkDir(sources, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		content, err := sources.ReadFile(name)
-		if err != nil {
+		info, infoErr := entry.Info()
+		content, err := sources.Open(name)
+		if err := errors.Join(infoErr, err); err != nil {
 			return err
 		}
-		return visit(name, content)
+		defer content.Close()
+		return visit(name, info.Size(), content)
 	})
 }

@@ -33,6 +33,13 @@ func (l *lane) inbox(agent string) *inbox {
 	return l.inboxes[agent]
 }
 
+func (l *lane) undelivered() (count int) {
+	for _, box := range l.inboxes {
+		count += len(box.owed)
+	}
+	return count
+}
+
 func (b *inbox) keep(outcome *result.Outcome, collectable bool) {
 	b.insert(len(b.owed), owed{outcome, collectable})
 }

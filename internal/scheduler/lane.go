@@ -40,6 +40,7 @@ type lane struct {
 	queuedBytes int
 	inboxes     map[string]*inbox // by agent
 	idle        *time.Timer
+	freed       bool
 }
 
 func (l *lane) enqueue(w *Waiter) error {
@@ -163,7 +164,7 @@ func (l *lane) advance() *job {
 	case l.current != nil:
 		l.yieldToReplacement()
 	case finished.frees:
-		delete(l.lanes, l.name)
+		l.freed = true
 	case finished.cell != nil && l.config.IdleHibernate > 0:
 		l.armHibernation()
 	}

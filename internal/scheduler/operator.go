@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"maps"
 	"slices"
 
 	"amkernel/internal/kernel"
@@ -25,14 +24,11 @@ type RunningCell struct {
 // Status lists the kernels by name, and counts the messages that wait for each agent that has joined.
 func (s *Scheduler) Status() (kernels []KernelStatus, pendingMessages map[string]int) {
 	s.mu.Lock()
-	lanes := s.sortedLanes()
+	lanes := s.lanesInUse()
 	for _, l := range lanes {
-		status := KernelStatus{Name: l.name, Queued: len(l.queue)}
+		status := KernelStatus{Name: l.name, Queued: len(l.queue), Undelivered: l.undelivered()}
 		if j := l.runningCell(); j != nil {
 			status.Running = &RunningCell{j.cell.Title, j.cell.Agent, j.cell.Elapsed().Seconds()}
-		}
-		for _, box := range l.inboxes {
-			status.Undelivered += len(box.owed)
 		}
 		kernels = append(kernels, status)
 	}
@@ -49,19 +45,12 @@ func (s *Scheduler) Status() (kernels []KernelStatus, pendingMessages map[string
 	return kernels, pendingMessages
 }
 
-func (s *Scheduler) sortedLanes() (lanes []*lane) {
-	for _, name := range slices.Sorted(maps.Keys(s.lanes)) {
-		lanes = append(lanes, s.lanes[name])
-	}
-	return lanes
-}
-
 // Visit gives each kernel, in its own goroutine, a turn at visit, ahead of its queue, and waits for all of them.
 // With endCells it first ends the cells that are running, and refuses those that are queued.
 func (s *Scheduler) Visit(endCells bool, visit func(name string, k *kernel.Kernel)) {
 	var turns []*job
 	s.mu.Lock()
-	for _, l := range s.sortedLanes() {
+	for _, l := range s.lanesInUse() {
 		if s.closed {
 			break
 		}

@@ -106,19 +106,35 @@ func (s *Scheduler) Submit(ctx context.Context, call Call) (*Waiter, error) {
 	return w, nil
 }
 
-// lane finds or makes the lane of a kernel.
+// lane finds or makes the lane of a kernel. A freed one takes no place, but stays for as long as it owes results.
 func (s *Scheduler) lane(name string) (*lane, error) {
-	if l := s.lanes[name]; l != nil {
+	if l := s.lanes[name]; l != nil && !l.freed {
 		return l, nil
 	}
-	if len(s.lanes) >= s.config.MaxKernels {
+	maps.DeleteFunc(s.lanes, func(_ string, l *lane) bool { return l.freed && l.undelivered() == 0 })
+	if inUse := s.lanesInUse(); len(inUse) >= s.config.MaxKernels {
+		var names []string
+		for _, l := range inUse {
+			names = append(names, l.name)
+		}
 		return nil, fmt.Errorf("there is no room for a kernel named %q, as at most %d can exist. In use: %s. Use one of them, "+
-			"or free a named one by calling it with `reset: true` and empty `code`",
-			name, s.config.MaxKernels, strings.Join(slices.Sorted(maps.Keys(s.lanes)), ", "))
+			"or free a named one by calling it with `reset: true` and empty `code`", name, s.config.MaxKernels, strings.Join(names, ", "))
 	}
-	l := &lane{Scheduler: s, name: name, kernel: kernel.New(name, s.config.Kernel), inboxes: map[string]*inbox{}}
-	s.lanes[name] = l
-	return l, nil
+	if s.lanes[name] == nil {
+		s.lanes[name] = &lane{Scheduler: s, name: name, kernel: kernel.New(name, s.config.Kernel), inboxes: map[string]*inbox{}}
+	}
+	s.lanes[name].freed = false
+	return s.lanes[name], nil
+}
+
+// lanesInUse is sorted by name.
+func (s *Scheduler) lanesInUse() (lanes []*lane) {
+	for _, name := range slices.Sorted(maps.Keys(s.lanes)) {
+		if l := s.lanes[name]; !l.freed {
+			lanes = append(lanes, l)
+		}
+	}
+	return lanes
 }
 
 // Abort makes Close, called before or after, take a fraction of a second.

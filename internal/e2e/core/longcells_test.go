@@ -144,3 +144,15 @@ func TestNamedKernels(t *testing.T) {
 	contains(t, c.Call(args{"code": "", "kernel": "busy", "reset": true}).Notice(), "free")
 	equal(t, c.Call(args{"code": "1", "kernel": "third"}).Value(), "1")
 }
+
+func TestFreeingAKernelKeepsWhatItOwes(t *testing.T) {
+	c := serve(t, "--preview-bytes", "1000") // room for one earlier result in a reply
+	leaveRunning(t, c, args{"code": gated, "kernel": "k"})
+	second := c.SendCall(args{"code": "open('second', 'w').close(); time.sleep(600)", "kernel": "k", "timeout": 600})
+	c.WriteFile("go", "")
+	c.AwaitFile("second")
+	c.Cancel(second)
+	equal(t, len(c.Call(args{"code": "", "kernel": "k", "reset": true}).Earlier), 1)
+	c.Call(args{"code": "", "kernel": "other"})
+	equal(t, len(c.Call(args{"code": "1", "kernel": "k"}).Earlier), 1)
+}
