@@ -134,6 +134,8 @@ func (k *Kernel) execute(cell *Cell, o *result.Outcome) {
 	digest := k.conclude(o)
 	if e.done != nil {
 		o.Runtime.Packages = e.done.Packages
+	} else if e.limit == replaced {
+		o.Checkpoint = nil // it will be gone by the time the caller reads this
 	}
 	if k.config.Observer != nil {
 		k.config.Observer.After(cell, o, digest)

@@ -51,11 +51,13 @@ func (e *execution) deathError() *result.Error {
 		stack := readDump(e.trace.take(), e.SourceDir, e.cell.Code, e.number)
 		return newError("KernelCrashed", "the kernel crashed: "+e.causeOfDeath()+". "+e.kernel.wayBack(), stack)
 	}
+	if e.limit == replaced {
+		return newError("KernelKilled", "the kernel was killed: the cell did not yield to a reset, a restore or the server's end.", nil)
+	}
 	grace := e.kernel.config.InterruptGrace
 	reason := map[limit]string{
 		timeLimit:   fmt.Sprintf("the cell passed its timeout of %v and ignored the interrupt for %v", e.cell.Timeout, grace),
 		outputLimit: fmt.Sprintf("the cell wrote more than 256 MiB and ignored the interrupt for %v", grace),
-		replaced:    "the cell did not yield to a reset, a restore or the server's end",
 		neverBegan:  "a background task or thread kept the cell from starting",
 	}[e.limit]
 	return newError("KernelKilled", "the kernel was killed: "+reason+". "+e.kernel.wayBack(), e.stuckAt)

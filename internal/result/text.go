@@ -10,18 +10,22 @@ import (
 
 // Text is the result as a person would want to read it. It says only what is news, so `1+1` gives "2".
 func (r *Result) Text() string {
+	if len(r.Earlier) == 0 {
+		return r.ownText()
+	}
 	var p page
 	for _, earlier := range r.Earlier {
-		p.section(fmt.Sprintf("earlier result, of execution %d", earlier.ExecutionCount), earlier.Text())
+		p.section(fmt.Sprintf("earlier result, of execution %d", earlier.ExecutionCount), earlier.ownText())
 	}
-	if len(r.Earlier) > 0 {
-		p.add("[this call]")
-	}
+	p.section("this call", r.ownText())
+	return p.String()
+}
+
+func (r *Result) ownText() string {
+	var p page
 	if r.Background != nil {
 		p.section("stdout since the previous cell", r.Background.Stdout)
 		p.section("stderr since the previous cell", r.Background.Stderr)
-	}
-	if r.Background != nil || len(r.Earlier) > 0 {
 		p.section("stdout", r.Stdout)
 	} else {
 		p.add(r.Stdout)
@@ -37,7 +41,7 @@ func (r *Result) Text() string {
 	if len(p) == 0 {
 		return "(no output)"
 	}
-	return strings.Join(p, "\n")
+	return p.String()
 }
 
 // ValueText is a value as JSON or as its repr, and "" if there is none or it is None.
@@ -72,17 +76,14 @@ func (r *Result) displaysText() string {
 			p.section("display", ValueText(d.Value))
 		}
 	}
-	return strings.Join(p, "\n")
+	return p.String()
 }
 
 // Remarks is all that is said about the cell rather than by it: its error, its status if that is news, and notices.
 func (r *Result) Remarks() string {
 	var p page
-	if e := r.Error; e != nil {
-		traceback := strings.Join(e.Traceback, "\n")
-		if p.add(traceback); !strings.Contains(traceback, e.Type) || !strings.Contains(traceback, e.Message[:min(len(e.Message), 40)]) {
-			p.add(e.Type + ": " + e.Message)
-		}
+	if r.Error != nil {
+		p.add(r.Error.text())
 	}
 	if r.Status != Completed || r.KernelState != "alive" {
 		p.add(fmt.Sprintf("[status: %s, kernelState: %s, after %.1f s]", r.Status, r.KernelState, float64(r.DurationMs)/1000))
@@ -103,11 +104,29 @@ func (r *Result) Remarks() string {
 	for _, notice := range r.Notices {
 		p.add("[notice] " + notice)
 	}
-	return strings.Join(p, "\n")
+	return p.String()
+}
+
+// text is the traceback, and what the message adds to it, such as a hint.
+func (e *Error) text() string {
+	var p page
+	traceback := strings.Join(e.Traceback, "\n")
+	if p.add(traceback); !strings.Contains(traceback, e.Type) {
+		p.add(e.Type + ": " + e.Message)
+		return p.String()
+	}
+	for line := range strings.Lines(e.Message) {
+		if !strings.Contains(traceback, strings.TrimSpace(line)) {
+			p.add(line)
+		}
+	}
+	return p.String()
 }
 
 // A page is the parts of a text that are not empty.
 type page []string
+
+func (p *page) String() string { return strings.Join(*p, "\n") }
 
 func (p *page) add(text string) {
 	if text != "" {

@@ -75,7 +75,9 @@ except KeyboardInterrupt:
 func TestResetEndsACellInNativeCode(t *testing.T) {
 	c := serve(t)
 	leaveRunning(t, c, args{"code": "open('begun', 'w').close(); sum(range(10**13))"})
-	equal(t, c.Call(args{"code": "1", "reset": true}).Value(), "1")
+	r := c.Call(args{"code": "1", "reset": true})
+	equal(t, r.Value()+r.Earlier[0].Error.Type, "1KernelKilled")
+	equal(t, strings.Contains(r.Text(), "restore: true"), false)
 }
 
 func TestTimeoutAppliesAfterRunning(t *testing.T) {
