@@ -86,10 +86,13 @@ func (k *Kernel) prepare(cell *Cell, o *result.Outcome) *result.Error {
 }
 
 func (k *Kernel) startAfresh() *result.Error {
-	if err := k.discard(); err != nil {
+	// The new process starts while the old one exits, and gets no cell until that is gone.
+	old, retired := k.forget(), make(chan error, 1)
+	go func() { retired <- old.retire() }()
+	p, err := k.launch()
+	if err := <-retired; err != nil {
 		k.pending = append(k.pending, fmt.Sprintf("The previous kernel was not cleaned up fully: %v.", err))
 	}
-	p, err := k.launch()
 	if err != nil {
 		k.config.Log.Error("Python could not start", "error", err)
 		return newError("KernelStartError", err.Error(), nil)
@@ -165,15 +168,15 @@ func (k *Kernel) become(state State, p *process, executions int) {
 }
 
 // discard ends the process and forgets its state.
-func (k *Kernel) discard() error {
+func (k *Kernel) discard() error { return k.forget().retire() }
+
+// forget returns the process, if any, which the caller must retire.
+func (k *Kernel) forget() *process {
 	p := k.process
 	k.become(Unstarted, nil, 0)
 	k.forgetSleep()
 	k.forgetCheckpoints()
-	if p == nil {
-		return nil
-	}
-	return p.retire()
+	return p
 }
 
 // Close ends the process, giving an idle one time to exit normally. The outcome holds what it wrote last.

@@ -188,8 +188,11 @@ func (p *process) causeOfDeath() string {
 	return fmt.Sprintf("it ended with %v", exit)
 }
 
-// retire lets an idle process exit normally, and then closes it.
+// retire lets an idle process exit normally, and then closes it. A nil one has nothing to do.
 func (p *process) retire() error {
+	if p == nil {
+		return nil
+	}
 	_ = p.commands.Close()
 	select {
 	case <-p.tree.Done():

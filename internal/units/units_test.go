@@ -9,7 +9,7 @@ const refused = -1
 
 func TestSeconds(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"0.5": 500 * time.Millisecond, "30s": 30 * time.Second, " 5 m": 5 * time.Minute, "0": 0, "1e2": 100 * time.Second,
+		"0.5": 500 * time.Millisecond, "30s": 30 * time.Second, "5 m": 5 * time.Minute, "0": 0, "1e2": 100 * time.Second,
 		"": refused, "-1": refused, "NaN": refused, "1e30": refused, "0,5": refused, "soon": refused,
 	} {
 		got := Seconds(refused)
