@@ -53,7 +53,8 @@ echo "$*" >> typed`)
 			command := exec.Command(harness.Python(t), "-c", typist, shell.command, shell.setup,
 				"amkernel compl", "amkernel serve --pyth", "amkernel serve --log-level deb", "amkernel serve --log-level=deb", "amkernel exec -f uni")
 			command.Dir = m.Workspace
-			command.Env = append(m.Env, "TERM=xterm", "REAL="+harness.Binary(), "PATH="+filepath.Dir(stand)+":"+os.Getenv("PATH"))
+			m.Env = append(m.Env, "TERM=xterm", "REAL="+harness.Binary(), "PATH="+filepath.Dir(stand)+":"+os.Getenv("PATH"))
+			command.Env = m.Env
 			output(t, command)
 			harness.Contains(t, m.ReadFile("typed"), "completion\nserve --python\nserve --log-level debug\nserve --log-level=debug\nexec -f unique.py\n")
 		})
