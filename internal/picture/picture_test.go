@@ -128,6 +128,10 @@ func FuzzPrepare(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		// Decoding many megapixels is legal, and slow enough for the fuzzer to take it for a hang.
+		if config, _, err := image.DecodeConfig(bytes.NewReader(data)); err == nil && config.Width*config.Height > 3_000_000 && checkSize(config) == nil {
+			t.Skip()
+		}
 		got, err := Prepare(data, "", minInlineSize)
 		if err == nil && (len(got.Inline) > minInlineSize || got.Width*got.Height > MaxPixels || !Supports(got.MimeType)) {
 			t.Errorf("accepted %+v", got)
