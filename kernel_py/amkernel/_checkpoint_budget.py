@@ -16,12 +16,15 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 class Budget:
-    """A copy costs the clone, and then a page fault for the first write to each page."""
+    """A copy costs the clone, and then a page fault for the first write to each page.
+
+    That is known only afterwards, so a copy waits until the budget holds what the last one cost.
+    """
 
     def __init__(self) -> None:
         self._last = -_SPACING
         self._balance = SHARE * process_time()  # stands for the cells that ran before this existed
-        self._clone_seconds = 0.0
+        self._last_cost = 0.0
         self._large_pages = 0  # the kernel's size at the last look, if large
         self._shared_pages = 0  # those that may still fault
         self._usage = 0, 0.0
@@ -32,18 +35,19 @@ class Budget:
             return False
         size = resident_bytes()
         self._large_pages = size // _PAGE if size >= _SMALL else 0
-        return size < _SMALL or (self._balance >= self._clone_seconds and available_bytes() >= size)
+        return size < _SMALL or (self._balance >= self._last_cost and available_bytes() >= size)
 
     def record_copy(self, began: float) -> None:
         self._last = began
         self._shared_pages = self._large_pages
         if self._large_pages:
-            self._clone_seconds = monotonic() - began
-            self._balance -= self._clone_seconds
+            self._last_cost = monotonic() - began
+            self._balance -= self._last_cost
             self._usage, self._turns = _faults_and_system_time(), _running_and_waiting()
 
     def record_cell(self, seconds: float) -> None:
         cost = self._fault_seconds() if self._shared_pages else 0
+        self._last_cost += cost
         self._balance += SHARE * max(seconds - cost, 0) - cost
 
     def _fault_seconds(self) -> float:
