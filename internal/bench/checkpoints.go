@@ -44,12 +44,18 @@ func checkpointOverhead(b *bench, state size) {
 	// The worst case for a copy. The budget bounds the total, so this adds up instead of taking medians.
 	const rewrite = "for _ in range(4): a += 1"
 	var with, without time.Duration
-	for range b.scaled(60) {
-		with += spaced(auto, rewrite)()
-		without += spaced(off, rewrite)()
+	totals := []int{b.scaled(60)}
+	if state > 512*megabyte {
+		totals = append(totals, b.scaled(240)) // long enough to make up for the first copy
 	}
-	measure := fmt.Sprintf("%s kernel: %d cells that each rewrite half of it", format(state), b.scaled(60))
-	compare(measure, with, uncheckpointed, without)
+	cells := 0
+	for _, total := range totals {
+		for ; cells < total; cells++ {
+			with += spaced(auto, rewrite)()
+			without += spaced(off, rewrite)()
+		}
+		compare(fmt.Sprintf("%s kernel: %d cells that each rewrite half of it", format(state), total), with, uncheckpointed, without)
+	}
 }
 
 // restoring compares with a new Python that imports the same libraries, and a pickle written to a file and read back.

@@ -54,7 +54,7 @@ func TestFollowAgreesWithTheSystem(t *testing.T) {
 }
 
 func FuzzInnerArguments(f *testing.F) {
-	f.Add("/work/.git", uint64(7), false)
+	f.Add("/project/.git", uint64(7), false)
 	f.Add("/a:b -- c\n\xff", uint64(1<<63), true)
 	f.Fuzz(func(t *testing.T, path string, inode uint64, isHidden bool) {
 		want, rest := inner{[]guard{{path, inode, isHidden}}, []string{path}}, []string{"keeper", "--", path}
