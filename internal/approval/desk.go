@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"amkernel/internal/filelock"
 )
 
 const (
@@ -120,6 +122,9 @@ func (d *Desk) remove(id string, lock *flock.Flock) {
 	}
 }
 
+// takeTurn keeps those who close a question apart. Windows renames a file by its handle, so two renames can both succeed.
+func (d *Desk) takeTurn() (unlock func(), err error) { return filelock.Hold(d.dir + held) }
+
 // Answer approves or denies an open question, once.
 func (d *Desk) Answer(id string, approve bool) (Request, error) {
 	requests, err := d.Pending()
@@ -135,6 +140,11 @@ func (d *Desk) Answer(id string, approve bool) (Request, error) {
 	if approve {
 		state = approved
 	}
+	unlock, err := d.takeTurn()
+	if err != nil {
+		return Request{}, err
+	}
+	defer unlock()
 	err = os.Rename(d.path(requests[i].ID, pending), d.path(requests[i].ID, state))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = closed

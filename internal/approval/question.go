@@ -86,6 +86,9 @@ func (q *Question) Wait(ctx context.Context) Outcome {
 	defer close(q.done)
 	defer q.desk.remove(q.ID, q.lock)
 	outcome := q.await(ctx)
+	if unlock, err := q.desk.takeTurn(); err == nil {
+		defer unlock()
+	}
 	if os.Remove(q.desk.path(q.ID, pending)) == nil || ctx.Err() != nil {
 		return outcome
 	}
