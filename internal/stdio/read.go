@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 // input only after Close and once every ticket is settled, because the SDK drops all replies from then on.
 func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 	for len(c.backlog) == 0 {
+		// Let the last message's handler have this thread. Behind a blocking read it would wait to be stolen by another.
+		runtime.Gosched()
 		line, err := c.lines.Next()
 		switch {
 		case errors.Is(err, rpcline.ErrTooLong):
