@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"amkernel/internal/residency"
 	"amkernel/internal/settings"
 	"amkernel/internal/shell"
 )
@@ -40,6 +42,9 @@ const (
 	statusUsage   = 2
 )
 
+// startUp is long enough for a handshake and a first cell.
+const startUp = 100 * time.Millisecond
+
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) (status int) {
@@ -56,6 +61,7 @@ func run(args []string) (status int) {
 		fmt.Fprintf(os.Stderr, "amkernel: %v\nSee `amkernel --help`.\n", cmp.Or(resolver.Err(), err))
 		return statusUsage
 	}
+	time.AfterFunc(startUp, residency.ReleaseCode)
 	switch err := parsed.Run(&common); {
 	case err == nil:
 		return 0

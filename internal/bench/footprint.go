@@ -16,6 +16,7 @@ func footprint(b *bench) {
 			server := start()
 			defer server.Close()
 			job(server)
+			time.Sleep(300 * time.Millisecond) // start-up is over
 			return treePSS(server)
 		}
 	}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package residency
+
+// ReleaseCode does nothing here.
+func ReleaseCode() {}
