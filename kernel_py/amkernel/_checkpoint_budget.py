@@ -7,7 +7,9 @@ from time import monotonic, process_time
 
 from . import _imports
 
-SHARE = 0.1  # of the running time, for checkpoints of large kernels
+# Checkpoints of large kernels may take a tenth of the running time. This is the share for the costs that can be
+# counted here; the rest is for those that cannot, such as ending the last copy and huge pages that stay split.
+SHARE = 0.06
 
 _SMALL = 512 << 20
 _SPACING = 0.1
