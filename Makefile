@@ -15,8 +15,9 @@ test:
 		go test -trimpath $(RACE) -count=1 -p 3 ./...
 	@$(foreach tool,$(optional_tools),$(if $($(tool)),,echo 'Skipped the tests that need $(tool); see docs/development.md.';))
 
+# The linter caches findings with their paths, so checkouts cannot share a cache.
 lint:
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' golangci-lint run ./...
 	ruff check .
 	ruff format --check .
 	mypy
