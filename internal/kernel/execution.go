@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	childrenDelay = 150 * time.Millisecond // from interrupting the kernel to interrupting what the cell started
+	followUpDelay = 150 * time.Millisecond // after an interrupt that the cell has not yielded to
 	endGrace      = 500 * time.Millisecond // for a cell whose process is about to be replaced
 	termGrace     = 500 * time.Millisecond // from TERM to KILL
 	killPatience  = 5 * time.Second        // after which a process that survives KILL is given up on
@@ -65,10 +65,10 @@ type execution struct {
 	due       time.Time     // of deadline
 	remaining time.Duration // of the timeout, while the clock is paused
 	paused    bool
-	children  <-chan time.Time
+	followUp  <-chan time.Time
 	deferred  bool // an interrupt waits for the cell to begin
 	signalled bool
-	nudged    bool // what delays the cell's beginning has been interrupted
+	unblocked bool // what delays the cell's beginning has been interrupted
 
 	done     *doneHead // nil if the process died
 	stuckAt  []string
@@ -104,8 +104,8 @@ func (e *execution) run() {
 			e.onLimit(outputLimit, e.kernel.config.InterruptGrace)
 		case <-e.cell.clockMoved:
 			e.onClock()
-		case <-e.children:
-			_ = e.tree.InterruptYounger(e.cell.Elapsed())
+		case <-e.followUp:
+			e.onFollowUp()
 		case <-e.deadline.C:
 			if e.phase == killing {
 				return
@@ -151,8 +151,15 @@ func (e *execution) onStarted() {
 func (e *execution) interrupt() {
 	if e.deferred = !e.cell.underWay.isSet(); !e.deferred {
 		_ = e.tree.Signal(proctree.Interrupt)
-		e.signalled, e.children = true, time.After(childrenDelay)
+		e.signalled, e.followUp = true, time.After(followUpDelay)
 	}
+}
+
+// onFollowUp interrupts the processes that the cell started. It also wakes Python, which overlooks a signal that
+// comes just before it blocks; a second interrupt would do that too, but could cut the cell's clean-up short.
+func (e *execution) onFollowUp() {
+	_ = e.tree.InterruptYounger(e.cell.Elapsed())
+	_ = e.tree.Signal(proctree.Where)
 }
 
 func (e *execution) onLimit(reached limit, grace time.Duration) {
@@ -181,8 +188,8 @@ func (e *execution) onClock() {
 
 func (e *execution) onDeadline() {
 	switch hurried := e.kernel.aborted.isSet(); {
-	case e.phase == sent && !e.nudged:
-		e.nudged = true
+	case e.phase == sent && !e.unblocked:
+		e.unblocked = true
 		_ = e.tree.Signal(proctree.Where) // between cells, this interrupts a task that blocks the event loop
 		e.enter(sent, killPatience)
 	case e.phase == sent:

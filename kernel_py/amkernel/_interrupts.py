@@ -25,6 +25,7 @@ unblock: Callable[[FrameType | None], None] | None = None  # answers "where are 
 _main_thread = get_ident()
 _deferrals = 0
 _pending = False
+_questions = 0  # unanswered "where are you?"
 _write_trace: Callable[[bytes], None]
 _get_handler, _set_handler = _signal.getsignal, _signal.signal
 
@@ -58,8 +59,8 @@ def _uninstall() -> None:
 
 def begin(announce: Callable[[], None]) -> None:
     """Open the span in which interrupts count. One that follows `announce` at once is raised after it."""
-    global running, stack, _deferrals, _pending
-    stack, _pending, _deferrals = None, False, 1
+    global running, stack, _deferrals, _pending, _questions
+    stack, _pending, _deferrals, _questions = None, False, 1, 0
     running = True
     announce()
     _resume()
@@ -78,9 +79,25 @@ def on_interrupt(_number: int, frame: FrameType | None) -> None:
 
 def on_where(_number: int, frame: FrameType | None) -> None:
     if running:
-        _write_trace(_jsontext.encode(_where(frame)) + b"\n")
+        _tell_where(frame)
     elif unblock:
         unblock(frame)
+
+
+def _tell_where(frame: FrameType | None) -> None:
+    """This runs on the cell's own stack, so it must neither nest nor raise into the cell."""
+    global _questions
+    _questions += 1
+    if _questions > 1:
+        return
+    try:
+        while _questions:
+            _write_trace(_jsontext.encode(_where(frame)) + b"\n")
+            _questions -= 1
+    except Exception:
+        pass  # the server then asks faulthandler
+    finally:
+        _questions = 0
 
 
 def _where(frame: FrameType | None) -> list[str]:

@@ -18,6 +18,7 @@ sys.path.insert(0, str(HOME))
 START, EXECUTE, SAVE, LOAD, REPLY = range(1, 6)
 READY, CHECKPOINT, STARTED, DONE, SAVED, LOADED, REQUEST = range(16, 23)
 PATIENCE = 60
+FOLLOW_UP = 1
 
 
 class Done(dict):
@@ -122,6 +123,20 @@ class Kernel:
 
     def signal(self, number=signal.SIGINT):
         self.process.send_signal(number)
+
+    def has_event(self, within):
+        return bool(select.select([self._events], [], [], within)[0])
+
+    def interrupt(self):
+        """Follow up as the server does: Python overlooks a signal that comes just before it blocks."""
+        self.signal()
+        if not self.has_event(within=FOLLOW_UP):
+            self.signal(signal.SIGURG)
+
+    def where(self):
+        """Return the running cell's stack, or nothing if the question was overlooked."""
+        self.signal(signal.SIGURG)
+        return json.loads(self.trace_line()) if select.select([self.trace], [], [], FOLLOW_UP)[0] else []
 
     def trace_line(self):
         assert select.select([self.trace], [], [], PATIENCE)[0], "nothing came on the trace pipe"

@@ -1,4 +1,3 @@
-import json
 import os
 import signal
 
@@ -14,15 +13,13 @@ class Interrupts(KernelTest):
 
     def await_line(self, text):
         """Ask where the cell is until it is at that line."""
-        while True:
-            self.kernel.signal(signal.SIGURG)
-            if text in "".join(json.loads(self.kernel.trace_line())):
-                return
+        while text not in "".join(self.kernel.where()):
+            self.assertFalse(self.kernel.has_event(within=0.005), "the cell ended before it came to that line")
 
     def interrupt(self, code, at):
         self.kernel.begin(code)
         self.await_line(at)
-        self.kernel.signal()
+        self.kernel.interrupt()
         return self.kernel.finish()
 
     def test_stops_the_cell_and_keeps_its_variables(self):
@@ -73,9 +70,22 @@ class Interrupts(KernelTest):
         os.mkfifo(self.workspace / "started")
         self.kernel.begin("import os\nwhile True: os.system('echo $$ > started; exec sleep 600')")
         child = int((self.workspace / "started").read_text())
-        self.kernel.signal()
+        self.kernel.interrupt()
         self.assertEqual(self.kernel.finish()["error"]["type"], "KeyboardInterrupt")
         self.assertRaises(ProcessLookupError, os.getpgid, child)
+
+    def test_questions_in_quick_succession_do_not_pile_up_in_the_cell(self):
+        self.cell("import os, signal, amkernel._interrupts as ours; asked = 0")
+        self.cell(
+            "def ask_again(line):\n global asked; asked += 1\n if asked < 2000: os.kill(os.getpid(), signal.SIGURG)\n"
+            "ours._write_trace = ask_again"
+        )
+        self.assertEqual(self.cell("os.kill(os.getpid(), signal.SIGURG); abs(1); asked").json, 2000)
+
+    def test_a_question_that_cannot_be_answered_leaves_the_cell_alone(self):
+        self.cell("import os, signal, amkernel._stacks\ndef fail(places): raise MemoryError")
+        self.cell("amkernel._stacks.describe = fail")
+        self.assertEqual(self.cell("os.kill(os.getpid(), signal.SIGURG); abs(1)").json, 1)
 
     def test_native_code_is_located_by_faulthandler(self):
         self.begin("display(0); sum(range(10**13))")

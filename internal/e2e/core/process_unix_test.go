@@ -32,6 +32,14 @@ func TestATimeoutSparesEarlierCellsProcesses(t *testing.T) {
 	c.Equal("server.poll(), 'after' in globals()", "[null,false]")
 }
 
+// The signal goes to the second thread, so the sleep overlooks it, as it does one that comes just before it blocks.
+func TestAnInterruptThatPythonOverlooksIsFollowedUp(t *testing.T) {
+	c := serve(t, "--interrupt-grace", "1h")
+	c.Must("import signal, threading, time; threading.Thread(target=time.sleep, args=[999], daemon=True).start()")
+	c.Must("signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])")
+	c.Call(args{"code": "time.sleep(999)", "timeout": 0.5}).Expect(t, "timed_out", "TimeoutError")
+}
+
 func TestNothingIsLeftBehind(t *testing.T) {
 	signal := func(s syscall.Signal) func(*harness.Client) {
 		return func(c *harness.Client) {
