@@ -26,7 +26,7 @@ linters:
             - pkg: amkernel/
               desc: a leaf imports nothing of ours
         direction:
-          files: ["**/internal/kernel/*", "**/internal/scheduler/*", "**/internal/artifact/*", "**/internal/result/*", "!$test"]
+          files: ["**/internal/kernel/*", "**/internal/scheduler/*", "**/internal/artifact/*", "**/internal/result/*", "**/internal/ticket/*", "!$test"]
           deny:
             - pkg: amkernel/internal/server
               desc: imports point from the wire towards Python

@@ -105,8 +105,8 @@ func TestAnswerToADeadHostsQuestionIsDropped(t *testing.T) {
 		t.Errorf("its successor gets %s", got)
 	}
 	cancel, _ := rpcline.Parse(old.note([]byte(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)))
-	if !bytes.Equal(cancelledID(cancel), question.ID) {
-		t.Errorf("cancelled %s, but asked %s", cancelledID(cancel), question.ID)
+	if !bytes.Equal(cancel.CancelledID(), question.ID) {
+		t.Errorf("cancelled %s, but asked %s", cancel.CancelledID(), question.ID)
 	}
 }
 

@@ -51,13 +51,13 @@ func (l *link) send(line []byte, messages []rpcline.Message) bool {
 }
 
 func (l *link) track(m rpcline.Message) {
-	if m.Method == methodCancelled {
-		l.settle(cancelledID(m))
+	if m.Method == rpcline.MethodCancelled {
+		l.settle(m.CancelledID())
 	}
 	if !m.IsRequest() {
 		return
 	}
-	if m.Method != methodInitialize {
+	if m.Method != rpcline.MethodInitialize {
 		m.Params = nil
 	}
 	l.mu.Lock()
@@ -116,10 +116,10 @@ func (l *link) note(line []byte) []byte {
 	messages, _ := parse(line)
 	for _, m := range messages {
 		switch {
-		case m.IsRequest(), m.Method == methodCancelled:
+		case m.IsRequest(), m.Method == rpcline.MethodCancelled:
 			return l.tagged(m)
 		case m.IsResponse() && m.ID != nil:
-			if request := l.settle(m.ID); request.Method == methodInitialize && m.Error == nil {
+			if request := l.settle(m.ID); request.Method == rpcline.MethodInitialize && m.Error == nil {
 				l.relay.handshake.Store(new(request.Line()))
 			}
 		}
@@ -132,8 +132,7 @@ func (l *link) cancelAll() {
 	var lines []byte
 	l.mu.Lock()
 	for _, requests := range l.pending {
-		params, _ := json.Marshal(map[string]json.RawMessage{"requestId": requests[0].ID})
-		lines = append(append(lines, rpcline.Message{Method: methodCancelled, Params: params}.Line()...), '\n')
+		lines = append(append(lines, rpcline.Cancellation(requests[0].ID, "").Line()...), '\n')
 	}
 	clear(l.pending)
 	l.mu.Unlock()

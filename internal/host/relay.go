@@ -59,7 +59,7 @@ func (r *relay) run(ctx context.Context, in io.Reader) {
 		line, err := lines.Next()
 		switch {
 		case errors.Is(err, rpcline.ErrTooLong):
-			r.write(rpcline.ErrorLine(nil, rpcline.CodeInvalidRequest, "invalid request: "+err.Error()))
+			r.write(rpcline.Invalid(nil, err.Error()).Line())
 		case err != nil || ctx.Err() != nil:
 			r.finish()
 			return
@@ -88,7 +88,7 @@ func (r *relay) pass(ctx context.Context, line []byte) {
 	if len(requests) == 0 {
 		return
 	}
-	if first := requests[0]; first.Method == "ping" && !rpcline.IsBatch(line) {
+	if first := requests[0]; first.Method == rpcline.MethodPing && !rpcline.IsBatch(line) {
 		r.write(rpcline.Message{ID: first.ID, Result: json.RawMessage("{}")}.Line()) // a keep-alive does not undo `amkernel stop`
 		return
 	}
@@ -164,7 +164,7 @@ func parse(line []byte) ([]rpcline.Message, *rpcline.Fault) {
 
 // failure answers a request with an error. That of a tool call is a result, so that the model sees it.
 func failure(m rpcline.Message, text string) []byte {
-	if m.Method != "tools/call" {
+	if m.Method != rpcline.MethodCall {
 		return rpcline.ErrorLine(m.ID, rpcline.CodeInternalError, text)
 	}
 	result, _ := json.Marshal(map[string]any{

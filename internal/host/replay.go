@@ -7,15 +7,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"amkernel/internal/rpcline"
-)
-
-const (
-	methodInitialize  = "initialize"
-	methodInitialized = "notifications/initialized"
-	methodCancelled   = "notifications/cancelled"
 )
 
 // attach links the relay to a host, which is brought to where the last one was in the MCP handshake.
@@ -66,7 +59,7 @@ func (l *link) replay() error {
 		return err
 	}
 	_, _ = l.receipts.Write(lineEnd)
-	_, err := l.conn.Write(append(rpcline.Message{Method: methodInitialized}.Line(), lineEnd...))
+	_, err := l.conn.Write(append(rpcline.Message{Method: rpcline.MethodInitialized}.Line(), lineEnd...))
 	return err
 }
 
@@ -83,36 +76,4 @@ func clientName(first rpcline.Message) string {
 		return params.ClientInfo.Name
 	}
 	return params.Meta.ClientInfo.Name
-}
-
-// tagged marks the id of a host's request, or of its cancellation of one. Every host counts
-// from 1, and a person's late answer to a dead host's question must not approve a new one.
-func (l *link) tagged(m rpcline.Message) []byte {
-	tag := func(id json.RawMessage) json.RawMessage {
-		text, _ := json.Marshal(l.tag + string(id))
-		return text
-	}
-	if m.IsRequest() {
-		m.ID = tag(m.ID)
-	} else {
-		m.Params, _ = json.Marshal(map[string]json.RawMessage{"requestId": tag(cancelledID(m))})
-	}
-	return m.Line()
-}
-
-// untagged returns a client's response as this host expects it, or nil if it was meant for another.
-func (l *link) untagged(m rpcline.Message) []byte {
-	var text string
-	_ = json.Unmarshal(m.ID, &text)
-	id, ours := strings.CutPrefix(text, l.tag)
-	if m.ID = json.RawMessage(id); !ours || !json.Valid(m.ID) || strings.Contains(id, "\n") {
-		return nil
-	}
-	return m.Line()
-}
-
-func cancelledID(m rpcline.Message) json.RawMessage {
-	var params struct{ RequestID json.RawMessage }
-	_ = json.Unmarshal(m.Params, &params)
-	return params.RequestID
 }

@@ -1,15 +1,8 @@
 package host
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-
-	"amkernel/internal/textfile"
-	"amkernel/internal/userpath"
 )
 
 // The settings that Status shows.
@@ -67,38 +60,4 @@ func shown(value string) string {
 		return "not set"
 	}
 	return fmt.Sprintf("%q", value)
-}
-
-// InterpreterIdentity gives all the names of one interpreter the same path. It does not
-// follow a virtual environment's link, which leads to a Python with other packages.
-func InterpreterIdentity(path string) string {
-	dir, name := filepath.Split(path)
-	if physical, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = physical
-	}
-	if _, err := os.Stat(filepath.Join(dir, "..", "pyvenv.cfg")); err == nil && strings.HasPrefix(name, "python") {
-		return filepath.Join(dir, "python")
-	}
-	if physical, err := filepath.EvalSymlinks(path); err == nil {
-		return physical
-	}
-	return path
-}
-
-// FileIdentity returns the physical path of a file that a flag names, and a checksum of it. No name gives nothing.
-func FileIdentity(typed string) (path, checksum string, err error) {
-	if typed == "" {
-		return "", "", nil
-	}
-	if path, err = userpath.Expand(typed); err != nil {
-		return "", "", err
-	}
-	content, err := textfile.Read(path)
-	if err != nil {
-		return "", "", err
-	}
-	if path, err = filepath.Abs(path); err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	return path, fmt.Sprintf("%.6x", sha256.Sum256(content)), err
 }

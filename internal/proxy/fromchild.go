@@ -124,8 +124,8 @@ func (p *proxy) childNotification(m rpcline.Message, line []byte) {
 			c.cleared[kind] = true
 			p.cache.clear(kind)
 		}
-	case m.Method == noteCancelled:
-		id := rpcline.Key(field(m.Params, "requestId"))
+	case m.Method == rpcline.MethodCancelled:
+		id := rpcline.Key(m.CancelledID())
 		if r := p.pending[id]; c.asked[id] == nil && r != nil && r.listen != nil {
 			p.settle(r) // a server may end a subscription this way
 		}

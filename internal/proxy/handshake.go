@@ -35,7 +35,7 @@ func (p *proxy) deliver(m message) {
 	c := p.child
 	if r := m.request; r != nil {
 		r.fresh = !c.called
-		c.called = c.called || r.method == methodCall
+		c.called = c.called || r.method == rpcline.MethodCall
 		switch {
 		case r.listen != nil && r.listen.held != nil:
 			r.listen.held = nil
@@ -69,7 +69,7 @@ func (p *proxy) replayHandshake(first rpcline.Message) {
 	method, params := methodDiscover, json.RawMessage(nil)
 	switch s := p.session; {
 	case s.initialize != nil:
-		method, params = methodInitialize, *s.initialize
+		method, params = rpcline.MethodInitialize, *s.initialize
 	case s.discover != nil:
 		params = *s.discover
 	default:
@@ -93,7 +93,7 @@ func (p *proxy) opened(r *request, a answer) {
 	c := p.child
 	c.opener = nil
 	c.stopClock()
-	if r.method == methodInitialize && a.Error != nil {
+	if r.method == rpcline.MethodInitialize && a.Error != nil {
 		if r.private {
 			p.fault("it now refuses the initialize that it once accepted")
 			return
@@ -114,7 +114,7 @@ func (p *proxy) opened(r *request, a answer) {
 		p.history.Starts++
 		p.history.StartedAt, p.history.StartMs = c.started, milliseconds(time.Since(c.started))
 	}
-	if r.method == methodInitialize && p.session.initialized != nil {
+	if r.method == rpcline.MethodInitialize && p.session.initialized != nil {
 		p.deliver(message{line: p.session.initialized})
 	}
 	if first {

@@ -67,11 +67,3 @@ func (p *proxy) notifyListen(r *request, method string, params map[string]any) {
 func (s *session) subscribed() bool {
 	return len(s.subscriptions) > 0 || slices.ContainsFunc(s.listens, func(r *request) bool { return r.listen.held == nil })
 }
-
-// settle takes one of the client's requests out of flight.
-func (p *proxy) settle(r *request) {
-	delete(p.pending, rpcline.Key(r.id))
-	if r.listen != nil {
-		p.session.listens = slices.DeleteFunc(p.session.listens, func(open *request) bool { return open == r })
-	}
-}

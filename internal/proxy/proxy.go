@@ -151,7 +151,7 @@ func (p *proxy) windDown() {
 		}
 	}
 	for _, r := range p.pending {
-		if r.method != methodListen {
+		if r.method != rpcline.MethodListen {
 			return
 		}
 	}

@@ -42,7 +42,7 @@ func (p *proxy) newRequest(m rpcline.Message) *request {
 		if _, known := p.session.lists[key.request]; known || len(p.session.lists) < maxLists {
 			r.key = key
 		}
-	case m.Method == methodListen:
+	case m.Method == rpcline.MethodListen:
 		r.listen = &listen{wanted: field(m.Params, "notifications")}
 		if !r.listen.watchesResources() {
 			r.key = p.session.key("listen", m.Method, stable(m.Params))
@@ -68,13 +68,13 @@ func (s *session) learn(r *request, a answer) {
 		s.lists[r.key.request] = listing{r.method, r.params, a.meaning()}
 	}
 	if a.Error != nil {
-		if r.method == methodInitialize {
+		if r.method == rpcline.MethodInitialize {
 			s.initialize, s.initialized = nil, nil
 		}
 		return
 	}
 	switch r.method {
-	case methodInitialize:
+	case rpcline.MethodInitialize:
 		s.initialize = &r.params
 	case methodDiscover:
 		s.discover = &r.params

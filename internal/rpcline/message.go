@@ -11,8 +11,12 @@ import (
 const (
 	CodeParseError     = -32700
 	CodeInvalidRequest = -32600
+	CodeInvalidParams  = -32602
 	CodeInternalError  = -32603
 )
+
+// MaxBatch is the most messages that a transport takes in one array.
+const MaxBatch = 1000
 
 // maxID bounds what we keep for each request in flight.
 const maxID = 1024
@@ -50,7 +54,7 @@ func SplitBatch(line []byte) ([]json.RawMessage, *Fault) {
 		return nil, decodeFault(err)
 	}
 	if len(members) == 0 {
-		return nil, invalid(nil, "the batch is empty")
+		return nil, Invalid(nil, "the batch is empty")
 	}
 	return members, nil
 }
@@ -65,23 +69,23 @@ func Parse(line []byte) (Message, *Fault) {
 	id, hasID := fields["id"]
 	m := Message{ID: nonNull(id), Params: nonNull(fields["params"]), Result: fields["result"], Error: nonNull(fields["error"])}
 	if m.ID != nil && !validID(m.ID) {
-		return Message{}, invalid(nil, `"id" must be a string or a number of at most 1024 bytes`)
+		return Message{}, Invalid(nil, `"id" must be a string or a number of at most 1024 bytes`)
 	}
 	if string(fields["jsonrpc"]) != `"2.0"` {
-		return Message{}, invalid(m.ID, `"jsonrpc" must be "2.0"`)
+		return Message{}, Invalid(m.ID, `"jsonrpc" must be "2.0"`)
 	}
 	method, hasMethod := fields["method"]
 	switch {
 	case !hasMethod && m.Error == nil && (m.Result == nil || m.ID == nil):
-		return Message{}, invalid(m.ID, `the message has no "method"`)
+		return Message{}, Invalid(m.ID, `the message has no "method"`)
 	case !hasMethod:
 		return m, nil
 	case json.Unmarshal(method, &m.Method) != nil || m.Method == "":
-		return Message{}, invalid(m.ID, `"method" must be a string that is not empty`)
+		return Message{}, Invalid(m.ID, `"method" must be a string that is not empty`)
 	case hasID && m.ID == nil:
-		return Message{}, invalid(nil, `the "id" of a request must not be null`)
+		return Message{}, Invalid(nil, `the "id" of a request must not be null`)
 	case m.Params != nil && m.Params[0] != '{' && m.Params[0] != '[':
-		return Message{}, invalid(m.ID, `"params" must be an object or an array`)
+		return Message{}, Invalid(m.ID, `"params" must be an object or an array`)
 	}
 	return m, nil
 }
@@ -130,14 +134,14 @@ func ErrorLine(id json.RawMessage, code int, message string) []byte {
 }
 
 func decodeFault(err error) *Fault {
-	var syntax *json.SyntaxError
-	if errors.As(err, &syntax) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return &Fault{Code: CodeParseError, Message: "parse error: " + syntax.Error()}
 	}
-	return invalid(nil, "a message must be a JSON object")
+	return Invalid(nil, "a message must be a JSON object")
 }
 
-func invalid(id json.RawMessage, reason string) *Fault {
+// Invalid is the fault for a message that breaks a rule of the protocol.
+func Invalid(id json.RawMessage, reason string) *Fault {
 	return &Fault{ID: id, Code: CodeInvalidRequest, Message: "invalid request: " + reason}
 }
 

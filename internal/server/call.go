@@ -10,6 +10,7 @@ import (
 
 	"amkernel/internal/result"
 	"amkernel/internal/scheduler"
+	"amkernel/internal/ticket"
 )
 
 // A ToolCall is one call of python_exec whose arguments are valid.
@@ -17,7 +18,7 @@ type ToolCall struct {
 	scheduler.Call
 	Context context.Context // the SDK's, which ties notifications to the request
 	Request *mcp.CallToolRequest
-	Ticket  Ticket
+	Ticket  *ticket.Ticket
 
 	submitted func(*scheduler.Waiter) // if set, told once the call has its place
 
@@ -49,9 +50,9 @@ func (s *Session) execute(call *ToolCall) (*mcp.CallToolResult, error) {
 	live := startProgress(call)
 	reply, err := s.await(call)
 	liveness := live.stop()
-	var refused scheduler.Refusal
+	refused, isRefusal := errors.AsType[scheduler.Refusal](err)
 	switch {
-	case errors.As(err, &refused):
+	case isRefusal:
 		return refusal(fmt.Sprintf("The cell did not run: %v.", refused)), nil
 	case errors.Is(err, scheduler.ErrDetached), err != nil && call.Ticket.Context().Err() != nil:
 		return nil, err
@@ -89,4 +90,11 @@ func (c *ToolCall) internalFailure(fault any) *mcp.CallToolResult {
 
 func refusal(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+}
+
+func refuseUnknownTool(request *mcp.CallToolRequest) (mcp.Result, error) {
+	answer := &mcp.CallToolResult{}
+	err := markComplete(answer, request.ProtocolVersion())
+	answer.IsError, answer.Content = true, refusal(fmt.Sprintf("Unknown tool: %.200s", request.Params.Name)).Content
+	return answer, err
 }

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// retryRevision is the first in which a server sends no requests: it answers `input_required`, and the client calls again.
-	retryRevision = "2026-07-28"
 	// retryPatience is how long after its question has expired a retry still finds its cell.
 	retryPatience = time.Hour
 	approvalField = "approve"
@@ -52,7 +50,7 @@ func (e *elicitor) execute(call *ToolCall) (*mcp.CallToolResult, error) {
 				question := e.governor.AwaitQuestion(ctx, waiter.Cell())
 				switch {
 				case question == nil:
-				case call.Request.ProtocolVersion() >= retryRevision:
+				case call.Request.ProtocolVersion() >= firstStateless:
 					asked = question
 					close(detach)
 					return

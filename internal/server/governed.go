@@ -3,8 +3,6 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -62,11 +60,7 @@ func (g governed) read(ctx context.Context, request *mcp.ReadResourceRequest) (*
 		err = encoder.Encode(value)
 	}
 	if err != nil {
-		failure := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("reading %.200q: %.1000v", uri, err)}
-		if errors.Is(err, govern.ErrNoResource) {
-			failure.Code = jsonrpc.CodeInvalidParams
-		}
-		return nil, failure
+		return nil, readFailure(uri, err, govern.ErrNoResource)
 	}
 	answer := &mcp.ReadResourceResult{}
 	err = markComplete(answer, request.ProtocolVersion())

@@ -17,10 +17,6 @@ import (
 const (
 	sessionHeader  = "Mcp-Session-Id"
 	revisionHeader = "Mcp-Protocol-Version"
-
-	firstWithoutBatches  = "2025-06-18"
-	firstWithoutSessions = "2026-07-28"
-	maxHTTPBatch         = 1000
 )
 
 // An endpoint is Streamable HTTP. The SDK has one handler for revisions with sessions and another for those without,
@@ -40,7 +36,7 @@ type endpoint struct {
 func (s *Server) HTTP(caller Caller) http.Handler { return &endpoint{Server: s, caller: caller} }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch hasSession := r.Header.Get(sessionHeader) != "" && r.Header.Get(revisionHeader) < firstWithoutSessions; {
+	switch hasSession := r.Header.Get(sessionHeader) != "" && r.Header.Get(revisionHeader) < firstStateless; {
 	case r.Method == http.MethodPost:
 		e.post(w, r)
 	case r.Method == http.MethodGet && hasSession:
@@ -104,15 +100,15 @@ func parsePost(body []byte, revision string) ([]posted, *rpcline.Fault) {
 		if members, fault = rpcline.SplitBatch(body); fault != nil {
 			return nil, fault
 		}
-		if revision >= firstWithoutBatches || len(members) > maxHTTPBatch {
-			return nil, invalidPost(nil, "batches need a protocol revision before "+firstWithoutBatches+", and hold at most 1000 messages")
+		if revision >= firstWithoutBatches || len(members) > rpcline.MaxBatch {
+			return nil, rpcline.Invalid(nil, "batches need a protocol revision before "+firstWithoutBatches+", and hold at most 1000 messages")
 		}
 	}
 	messages := make([]posted, len(members))
 	for i, raw := range members {
 		message, fault := rpcline.Parse(raw)
-		if fault == nil && message.Method == "initialize" && len(members) > 1 {
-			fault = invalidPost(message.ID, "initialize cannot be part of a batch")
+		if fault == nil && message.Method == rpcline.MethodInitialize && len(members) > 1 {
+			fault = rpcline.Invalid(message.ID, "initialize cannot be part of a batch")
 		}
 		if fault != nil {
 			return nil, fault
@@ -124,8 +120,8 @@ func parsePost(body []byte, revision string) ([]posted, *rpcline.Fault) {
 
 // clientOf finds or makes the client that sent a message. If there is none, it has answered.
 func (e *endpoint) clientOf(w http.ResponseWriter, r *http.Request, message rpcline.Message) *httpClient {
-	withoutSession := r.Header.Get(revisionHeader) >= firstWithoutSessions
-	if !withoutSession && r.Header.Get(sessionHeader) != "" && message.Method != "initialize" {
+	withoutSession := r.Header.Get(revisionHeader) >= firstStateless
+	if !withoutSession && r.Header.Get(sessionHeader) != "" && message.Method != rpcline.MethodInitialize {
 		return e.inSession(w, r)
 	}
 	var params struct {
@@ -138,16 +134,12 @@ func (e *endpoint) clientOf(w http.ResponseWriter, r *http.Request, message rpcl
 	switch {
 	case withoutSession || params.Meta[mcp.MetaKeyProtocolVersion] != nil:
 		return e.byName(r, info.Name)
-	case message.Method == "initialize":
+	case message.Method == rpcline.MethodInitialize:
 		r.Header.Del(sessionHeader) // some clients still send that of a session that has ended
 		return e.newSession(r)
 	}
-	writeFault(w, invalidPost(message.ID, "send initialize first, and its "+sessionHeader+" with each request; or use revision "+firstWithoutSessions))
+	writeFault(w, rpcline.Invalid(message.ID, "send initialize first, and its "+sessionHeader+" with each request; or use revision "+firstStateless))
 	return nil
-}
-
-func invalidPost(id json.RawMessage, reason string) *rpcline.Fault {
-	return &rpcline.Fault{ID: id, Code: rpcline.CodeInvalidRequest, Message: "invalid request: " + reason}
 }
 
 func writeFault(w http.ResponseWriter, fault *rpcline.Fault) {

@@ -10,7 +10,7 @@ import (
 
 	"amkernel/internal/rpcline"
 	"amkernel/internal/scheduler"
-	"amkernel/internal/stdio"
+	"amkernel/internal/ticket"
 )
 
 const maxHTTPClients = 256
@@ -29,8 +29,8 @@ type httpClient struct {
 	agent    string
 	requests []context.Context // of its HTTP requests; some may have ended
 	listened bool              // it has opened the stream that clients keep for as long as they run
-	issuer   stdio.Issuer
-	inFlight map[string]*stdio.IssuedTicket // by JSON-RPC id; sessions only
+	issuer   ticket.Issuer
+	inFlight map[string]*ticket.Ticket // by JSON-RPC id; sessions only
 }
 
 // inSession returns the client whose session a request names, or answers that there is none.
@@ -76,7 +76,7 @@ func (e *endpoint) add(r *http.Request, stateless bool, key string) *httpClient 
 	if len(e.clients) >= maxHTTPClients {
 		e.evict()
 	}
-	c := &httpClient{endpoint: e, stateless: stateless, key: key, requests: []context.Context{r.Context()}, inFlight: map[string]*stdio.IssuedTicket{}}
+	c := &httpClient{endpoint: e, stateless: stateless, key: key, requests: []context.Context{r.Context()}, inFlight: map[string]*ticket.Ticket{}}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	caller := e.caller
 	caller.Agent = c.takeName

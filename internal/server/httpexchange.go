@@ -15,7 +15,7 @@ import (
 
 	"amkernel/internal/rpcline"
 	"amkernel/internal/scheduler"
-	"amkernel/internal/stdio"
+	"amkernel/internal/ticket"
 )
 
 // ticketHeader carries a request's ticket through the SDK, which hands a handler the headers and nothing else of ours.
@@ -26,7 +26,7 @@ type exchange struct {
 	posted
 	client *httpClient
 	out    *eventStream
-	ticket *stdio.IssuedTicket // for tools/call and resources/read
+	ticket *ticket.Ticket // if its method needs one
 	header http.Header
 	status int
 	done   bool // accept has done all that the message asks for
@@ -38,16 +38,14 @@ func (c *httpClient) accept(out *eventStream, message posted) *exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case message.IsRequest() && (message.Method == "tools/call" || message.Method == "resources/read"):
+	case message.IsRequest() && ticket.Needed(message.Method):
 		x.ticket = c.issuer.Issue(c.ctx, message.Method)
 		if key := rpcline.Key(message.ID); !c.stateless && c.inFlight[key] == nil {
 			c.inFlight[key] = x.ticket
 		}
-	case message.IsNotification() && message.Method == "notifications/cancelled":
-		var params struct{ RequestID json.RawMessage }
-		_ = json.Unmarshal(message.Params, &params)
-		if ticket := c.inFlight[rpcline.Key(params.RequestID)]; ticket != nil {
-			ticket.Cancel(nil)
+	case message.IsNotification() && message.Method == rpcline.MethodCancelled:
+		if cancelled := c.inFlight[rpcline.Key(message.CancelledID())]; cancelled != nil {
+			cancelled.Cancel(nil)
 			x.done = true
 		}
 	}
@@ -75,9 +73,9 @@ func (x *exchange) serve(r *http.Request) {
 	c.handler.ServeHTTP(x, inner)
 }
 
-func (e *endpoint) ticketOf(_ context.Context, request mcp.Request) Ticket {
-	ticket, _ := e.tickets.Load(request.GetExtra().Header.Get(ticketHeader))
-	return ticket.(Ticket)
+func (e *endpoint) ticketOf(_ context.Context, request mcp.Request) *ticket.Ticket {
+	stored, _ := e.tickets.Load(request.GetExtra().Header.Get(ticketHeader))
+	return stored.(*ticket.Ticket)
 }
 
 // connectionClosed cancels the call where the revision says that this is how clients cancel.
@@ -114,7 +112,7 @@ func (x *exchange) Write(data []byte) (int, error) {
 	_, payload, _ := bytes.Cut(data, []byte("data: "))
 	message, fault := rpcline.Parse(payload)
 	isReply := fault == nil && message.IsResponse()
-	if isReply && x.Method == "initialize" && !x.client.stateless {
+	if isReply && x.Method == rpcline.MethodInitialize && !x.client.stateless {
 		x.openSession(message.Error == nil)
 	}
 	if !isReply {
@@ -153,7 +151,7 @@ func (x *exchange) refuse(body []byte) error {
 	if unknownMethod {
 		body = rpcline.ErrorLine(x.ID, jsonrpc.CodeMethodNotFound, "method not found")
 	} else if !json.Valid(body) {
-		body = invalidPost(x.ID, strings.TrimSpace(string(body))).Line()
+		body = rpcline.Invalid(x.ID, strings.TrimSpace(string(body))).Line()
 	}
 	return x.out.reply(body)
 }

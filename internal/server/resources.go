@@ -20,11 +20,7 @@ func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceReq
 	uri := request.Params.URI
 	content, err := s.Store.Read(uri)
 	if err != nil {
-		failure := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("reading %.200q: %v", uri, err)}
-		if errors.Is(err, artifact.ErrNotFound) {
-			failure.Code = jsonrpc.CodeInvalidParams
-		}
-		return nil, failure
+		return nil, readFailure(uri, err, artifact.ErrNotFound)
 	}
 	item := &mcp.ResourceContents{URI: uri, MIMEType: content.MimeType, Blob: content.Data}
 	answer := &mcp.ReadResourceResult{}
@@ -43,6 +39,15 @@ func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceReq
 		return splicedBlob{answer, content.Data}, nil
 	}
 	return answer, nil
+}
+
+// readFailure blames the caller if err is the source's error for a resource that does not exist.
+func readFailure(uri string, err, notFound error) *jsonrpc.Error {
+	failure := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("reading %.200q: %.1000v", uri, err)}
+	if errors.Is(err, notFound) {
+		failure.Code = jsonrpc.CodeInvalidParams
+	}
+	return failure
 }
 
 const largeBlob = 1 << 20

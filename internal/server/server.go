@@ -8,9 +8,12 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"amkernel/internal/artifact"
 	"amkernel/internal/scheduler"
 	"amkernel/internal/stdio"
+	"amkernel/internal/ticket"
 )
 
 //go:embed instructions.md
@@ -53,7 +56,7 @@ type Caller struct {
 // Serve runs one connection until its input ends, a write fails or ctx ends. It does not close the streams, and a read
 // of in may still be under way.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer, caller Caller) error {
-	conn := stdio.New(in, out, stdio.Options{Gone: scheduler.ErrCallerGone})
+	conn := stdio.New(in, out, scheduler.ErrCallerGone)
 	defer conn.Close()
 	session := s.NewSession(caller, streamTickets(conn))
 	if _, err := session.MCP.Connect(ctx, conn, nil); err != nil {
@@ -76,4 +79,8 @@ func drain(ctx context.Context, conn *stdio.Conn, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	conn.Drain(ctx)
+}
+
+func streamTickets(conn *stdio.Conn) Tickets {
+	return func(_ context.Context, request mcp.Request) *ticket.Ticket { return conn.Ticket(request.GetExtra()) }
 }

@@ -6,30 +6,17 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"amkernel/internal/artifact"
-	"amkernel/internal/stdio"
+	"amkernel/internal/rpcline"
+	"amkernel/internal/ticket"
 )
 
-// A Ticket is what a transport knows of a tool call or a resource read. stdio.Ticket describes the methods.
-type Ticket interface {
-	Context() context.Context
-	Arrived() time.Time
-	AwaitTurn()
-	Release()
-	OnSettled(func(written bool))
-}
-
 // Tickets finds the ticket of a request.
-type Tickets func(context.Context, mcp.Request) Ticket
-
-func streamTickets(conn *stdio.Conn) Tickets {
-	return func(_ context.Context, request mcp.Request) Ticket { return conn.Ticket(request.GetExtra()) }
-}
+type Tickets func(context.Context, mcp.Request) *ticket.Ticket
 
 // A Session is the server as one caller sees it.
 type Session struct {
@@ -102,7 +89,7 @@ func (s *Session) route(next mcp.MethodHandler) mcp.MethodHandler {
 				answer, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("%s failed internally: %v", method, fault)}
 			}
 		}()
-		if method != "ping" && !strings.HasPrefix(method, "notifications/") {
+		if method != rpcline.MethodPing && !strings.HasPrefix(method, "notifications/") {
 			s.Agent(request)
 		}
 		switch r := request.(type) {

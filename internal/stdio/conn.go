@@ -12,15 +12,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"amkernel/internal/rpcline"
+	"amkernel/internal/ticket"
 )
 
 // maxInFlight is where we stop reading from a client that has stopped reading from us.
 const maxInFlight = 12_000
-
-type Options struct {
-	// Gone is the cause with which tickets' contexts end when the connection is lost.
-	Gone error
-}
 
 // A Conn is an mcp.Connection, and the mcp.Transport of that one connection.
 type Conn struct {
@@ -29,7 +25,7 @@ type Conn struct {
 
 	ctx      context.Context // ends when the connection is lost
 	drop     context.CancelCauseFunc
-	options  Options
+	gone     error
 	inputEnd chan struct{}
 	slots    chan struct{} // one for each request in flight
 
@@ -40,10 +36,10 @@ type Conn struct {
 
 	mu       sync.Mutex
 	inFlight map[jsonrpc.ID]*request
-	tickets  map[*mcp.RequestExtra]*Ticket
-	lastTurn map[string]<-chan struct{} // by method
-	revision string                     // as negotiated by initialize
-	answered chan struct{}              // closed when the next request is answered, if anyone waits for that
+	tickets  map[*mcp.RequestExtra]*ticket.Ticket
+	issuer   ticket.Issuer
+	revision string        // as negotiated by initialize
+	answered chan struct{} // closed when the next request is answered, if anyone waits for that
 }
 
 // A request is one that has been read and not answered.
@@ -52,14 +48,15 @@ type request struct {
 	method    string
 	batch     *batch
 	extra     *mcp.RequestExtra
-	ticket    *Ticket
+	ticket    *ticket.Ticket
 	cancelled bool
 }
 
-func New(in io.Reader, out io.Writer, options Options) *Conn {
+// New makes a connection. When it is lost, tickets' contexts end with gone as their cause.
+func New(in io.Reader, out io.Writer, gone error) *Conn {
 	c := &Conn{
-		lines: rpcline.NewReader(in), out: out, options: options, inputEnd: make(chan struct{}), slots: make(chan struct{}, maxInFlight),
-		inFlight: map[jsonrpc.ID]*request{}, tickets: map[*mcp.RequestExtra]*Ticket{}, lastTurn: map[string]<-chan struct{}{},
+		lines: rpcline.NewReader(in), out: out, gone: gone, inputEnd: make(chan struct{}), slots: make(chan struct{}, maxInFlight),
+		inFlight: map[jsonrpc.ID]*request{}, tickets: map[*mcp.RequestExtra]*ticket.Ticket{},
 	}
 	c.ctx, c.drop = context.WithCancelCause(context.Background())
 	return c
@@ -70,7 +67,7 @@ func (c *Conn) SessionID() string                               { return "" }
 
 // Close declares the connection lost. It leaves the streams to their owner.
 func (c *Conn) Close() error {
-	c.drop(c.options.Gone)
+	c.drop(c.gone)
 	return nil
 }
 
@@ -81,7 +78,7 @@ func (c *Conn) Lost() <-chan struct{} { return c.ctx.Done() }
 func (c *Conn) InputEnded() <-chan struct{} { return c.inputEnd }
 
 // Ticket returns the ticket of a tool call or a resource read, given its Extra.
-func (c *Conn) Ticket(extra *mcp.RequestExtra) *Ticket {
+func (c *Conn) Ticket(extra *mcp.RequestExtra) *ticket.Ticket {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.tickets[extra]
@@ -106,7 +103,7 @@ func (c *Conn) nextAnswer() <-chan struct{} {
 	defer c.mu.Unlock()
 	subscriptions := 0
 	for _, r := range c.inFlight {
-		if r.method == "subscriptions/listen" {
+		if r.method == rpcline.MethodListen {
 			subscriptions++
 		}
 	}

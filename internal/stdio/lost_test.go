@@ -14,7 +14,7 @@ func TestReplyMadeAfterLossIsSettled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		conn := New(strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"slow"}}
-`), io.Discard, Options{})
+`), io.Discard, nil)
 		proceed, settled := make(chan struct{}), make(chan bool, 1)
 		server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
 		server.AddTool(&mcp.Tool{Name: "slow", InputSchema: map[string]any{"type": "object"}},

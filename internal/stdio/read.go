@@ -7,18 +7,15 @@ import (
 	"io"
 	"runtime"
 	"strconv"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"amkernel/internal/rpcline"
+	"amkernel/internal/ticket"
 )
 
-const (
-	batchRevision = "2025-03-26"
-	maxBatch      = 1000
-)
+const batchRevision = "2025-03-26"
 
 // Read returns the next message for the SDK, having itself answered whatever is malformed. It reports the end of
 // input only after Close and once every ticket is settled, because the SDK drops all replies from then on.
@@ -29,7 +26,7 @@ func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 		line, err := c.lines.Next()
 		switch {
 		case errors.Is(err, rpcline.ErrTooLong):
-			c.refuse(invalid(nil, err.Error()), nil)
+			c.refuse(rpcline.Invalid(nil, err.Error()), nil)
 		case err != nil || c.ctx.Err() != nil:
 			close(c.inputEnd)
 			<-c.Lost()
@@ -51,8 +48,8 @@ func (c *Conn) acceptBatch(line []byte) {
 	c.mu.Lock()
 	revision := c.revision
 	c.mu.Unlock()
-	if fault == nil && (revision != batchRevision || len(members) > maxBatch) {
-		fault = invalid(nil, "batches need protocol revision "+batchRevision+", and hold at most 1000 messages")
+	if fault == nil && (revision != batchRevision || len(members) > rpcline.MaxBatch) {
+		fault = rpcline.Invalid(nil, "batches need protocol revision "+batchRevision+", and hold at most 1000 messages")
 	}
 	if fault != nil {
 		c.refuse(fault, nil)
@@ -76,7 +73,7 @@ func (c *Conn) accept(line []byte, b *batch) {
 		if response, err := jsonrpc.DecodeMessage(line); err == nil {
 			c.backlog = append(c.backlog, response)
 		}
-	case m.Method == "notifications/cancelled":
+	case m.Method == rpcline.MethodCancelled:
 		c.acceptCancel(m)
 	default:
 		c.backlog = append(c.backlog, &jsonrpc.Request{Method: m.Method, Params: m.Params})
@@ -94,7 +91,7 @@ func (c *Conn) acceptRequest(m rpcline.Message, b *batch) {
 	if c.inFlight[id] != nil {
 		c.mu.Unlock()
 		c.freeSlot()
-		c.refuse(invalid(m.ID, "a request with this id is still in flight"), b)
+		c.refuse(rpcline.Invalid(m.ID, "a request with this id is still in flight"), b)
 		return
 	}
 	defer c.mu.Unlock()
@@ -102,30 +99,28 @@ func (c *Conn) acceptRequest(m rpcline.Message, b *batch) {
 	c.inFlight[id] = r
 	b.expect()
 	message := &jsonrpc.Request{ID: id, Method: m.Method, Params: m.Params}
-	if m.Method == "tools/call" || m.Method == "resources/read" {
+	if ticket.Needed(m.Method) {
 		c.unsettled.Add(1)
-		r.extra = &mcp.RequestExtra{}
-		r.ticket = &Ticket{arrived: time.Now(), previous: c.lastTurn[m.Method], released: make(chan struct{})}
-		r.ticket.ctx, r.ticket.cancel = context.WithCancelCause(c.ctx)
-		c.lastTurn[m.Method], c.tickets[r.extra], message.Extra = r.ticket.released, r.ticket, r.extra
+		r.extra, r.ticket = &mcp.RequestExtra{}, c.issuer.Issue(c.ctx, m.Method)
+		c.tickets[r.extra], message.Extra = r.ticket, r.extra
 	}
 	c.backlog = append(c.backlog, message)
 }
 
 // acceptCancel acts before the next line is read. The SDK would act later, when a queued call might have begun.
 func (c *Conn) acceptCancel(m rpcline.Message) {
-	var params struct{ RequestID json.RawMessage }
-	if json.Unmarshal(m.Params, &params) != nil || len(params.RequestID) == 0 {
+	id := m.CancelledID()
+	if id == nil {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.inFlight[sdkID(params.RequestID)]
-	if r == nil || r.method == "initialize" {
+	r := c.inFlight[sdkID(id)]
+	if r == nil || r.method == rpcline.MethodInitialize {
 		return
 	}
 	if r.cancelled = true; r.ticket != nil {
-		r.ticket.cancel(nil)
+		r.ticket.Cancel(nil)
 	} else {
 		c.backlog = append(c.backlog, &jsonrpc.Request{Method: m.Method, Params: m.Params})
 	}
@@ -142,8 +137,4 @@ func sdkID(wireID json.RawMessage) jsonrpc.ID {
 	}
 	id, _ := jsonrpc.MakeID(value)
 	return id
-}
-
-func invalid(id json.RawMessage, reason string) *rpcline.Fault {
-	return &rpcline.Fault{ID: id, Code: rpcline.CodeInvalidRequest, Message: "invalid request: " + reason}
 }

@@ -35,7 +35,7 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 	}
 	c.answer(r.batch, line, func(written bool) {
 		if r.ticket != nil {
-			r.ticket.settle(written && !r.cancelled && response.Error == nil)
+			r.ticket.Settle(written && !r.cancelled && response.Error == nil)
 			c.unsettled.Done()
 		}
 		c.freeSlot()
@@ -57,7 +57,7 @@ func (c *Conn) retire(response *jsonrpc.Response) *request {
 	delete(c.inFlight, response.ID)
 	delete(c.tickets, r.extra)
 	var handshake struct{ ProtocolVersion string }
-	if r.method == "initialize" && json.Unmarshal(response.Result, &handshake) == nil {
+	if r.method == rpcline.MethodInitialize && json.Unmarshal(response.Result, &handshake) == nil {
 		c.revision = handshake.ProtocolVersion
 	}
 	return r
@@ -78,7 +78,7 @@ func encodeResponse(id json.RawMessage, response *jsonrpc.Response) []byte {
 		return rpcline.Message{ID: id, Result: response.Result}.Line()
 	}
 	wire := jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: response.Error.Error()}
-	if coded := (*jsonrpc.Error)(nil); errors.As(response.Error, &coded) && coded.Code != 0 {
+	if coded, ok := errors.AsType[*jsonrpc.Error](response.Error); ok && coded.Code != 0 {
 		if wire.Code = coded.Code; json.Valid(coded.Data) {
 			wire.Data = coded.Data
 		}

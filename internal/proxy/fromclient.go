@@ -33,13 +33,13 @@ func (p *proxy) readClient(in io.Reader) error {
 		line, err := lines.Next()
 		switch {
 		case errors.Is(err, rpcline.ErrTooLong):
-			p.refuse(nil, rpcline.CodeInvalidRequest, "invalid request: "+err.Error())
+			p.toClient.push(rpcline.Invalid(nil, err.Error()).Line())
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return fmt.Errorf("reading from the client: %w", err)
 		case rpcline.IsBatch(line) && json.Valid(line):
-			p.refuse(nil, rpcline.CodeInvalidRequest, "invalid request: the proxy takes one message a line, not a batch")
+			p.toClient.push(rpcline.Invalid(nil, "the proxy takes one message a line, not a batch").Line())
 		default:
 			if m, fault := rpcline.Parse(line); fault != nil {
 				p.toClient.push(fault.Line())
@@ -75,7 +75,7 @@ func (p *proxy) clientRequest(m rpcline.Message, line []byte) {
 		p.refuse(m.ID, code, reason)
 		return
 	}
-	if m.Method == methodPing {
+	if m.Method == rpcline.MethodPing {
 		p.toClient.push(answer{Result: []byte("{}")}.line(m.ID))
 		return
 	}
@@ -84,18 +84,18 @@ func (p *proxy) clientRequest(m rpcline.Message, line []byte) {
 		return
 	}
 	p.pending[rpcline.Key(r.id)] = r
-	if r.method == methodInitialize {
+	if r.method == rpcline.MethodInitialize {
 		p.session.initialize = &r.params
 	}
 	if p.child == nil {
 		p.start()
-		if r.method != methodInitialize && (r.method != methodDiscover || p.session.initialize != nil) {
+		if r.method != rpcline.MethodInitialize && (r.method != methodDiscover || p.session.initialize != nil) {
 			p.replayHandshake(m)
 		}
 	}
 	c := p.child
 	// A client gives up on server/discover when an older server ignores it, so initialize does not wait for that.
-	if r.method == methodInitialize || r.method == methodDiscover && c.opener == nil && !c.ready {
+	if r.method == rpcline.MethodInitialize || r.method == methodDiscover && c.opener == nil && !c.ready {
 		p.open(r, line)
 		return
 	}
@@ -107,11 +107,11 @@ func (p *proxy) objection(m rpcline.Message, line []byte) (code int, reason stri
 	switch {
 	case p.pending[rpcline.Key(m.ID)] != nil:
 		return rpcline.CodeInvalidRequest, "invalid request: a request with this id is still in flight"
-	case m.Method == methodPing:
+	case m.Method == rpcline.MethodPing:
 		return 0, ""
 	case p.lost != "":
 		return codeStateLost, fmt.Sprintf("server %s lost this session's state: %s. Reconnect to start afresh", p.Name, p.lost)
-	case m.Method == methodInitialize && p.session.initialize != nil:
+	case m.Method == rpcline.MethodInitialize && p.session.initialize != nil:
 		return rpcline.CodeInvalidRequest, "invalid request: initialize was already sent"
 	case !isHandshake(m.Method) && !p.session.greeted() && field(m.Params, "_meta", metaVersion) == nil:
 		return codeNoHandshake, "send initialize first"
@@ -140,7 +140,7 @@ func (p *proxy) answerAlone(r *request, line []byte) bool {
 	switch {
 	case !hit:
 		return false
-	case r.method == methodListen:
+	case r.method == rpcline.MethodListen:
 		p.holdListen(r, line, cached)
 	default:
 		p.session.learn(r, cached)
@@ -152,8 +152,7 @@ func (p *proxy) answerAlone(r *request, line []byte) bool {
 func (p *proxy) keepLevel(r *request) {
 	levels := []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 	if !slices.Contains(levels, textField(r.params, "level")) {
-		const codeInvalidParams = -32602
-		p.refuse(r.id, codeInvalidParams, fmt.Sprintf(`"level" must be one of %q`, levels))
+		p.refuse(r.id, rpcline.CodeInvalidParams, fmt.Sprintf(`"level" must be one of %q`, levels))
 		return
 	}
 	done := answer{Result: []byte("{}")}
@@ -163,17 +162,17 @@ func (p *proxy) keepLevel(r *request) {
 
 func (p *proxy) clientNotification(m rpcline.Message, line []byte) {
 	switch m.Method {
-	case noteInitialized:
+	case rpcline.MethodInitialized:
 		if p.session.initialize != nil && p.session.initialized == nil {
 			p.session.initialized = line
 			if p.child == nil || p.child.opener != nil {
 				return // it follows the handshake, whenever that is answered
 			}
 		}
-	case noteCancelled:
+	case rpcline.MethodCancelled:
 		// The child owes no answer now, so the request must not keep it awake.
-		key := rpcline.Key(field(m.Params, "requestId"))
-		if r := p.pending[key]; r != nil && r.method != methodInitialize {
+		key := rpcline.Key(m.CancelledID())
+		if r := p.pending[key]; r != nil && r.method != rpcline.MethodInitialize {
 			p.settle(r)
 		}
 		if p.child == nil {
@@ -211,4 +210,12 @@ func (p *proxy) makeRoom(line []byte) bool {
 	}
 	p.fault("its backlog of 32 MiB overflowed")
 	return false
+}
+
+// settle takes one of the client's requests out of flight.
+func (p *proxy) settle(r *request) {
+	delete(p.pending, rpcline.Key(r.id))
+	if r.listen != nil {
+		p.session.listens = slices.DeleteFunc(p.session.listens, func(open *request) bool { return open == r })
+	}
 }
