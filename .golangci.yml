@@ -21,7 +21,7 @@ linters:
             - pkg: github.com/modelcontextprotocol/go-sdk
               desc: only stdio, server, host and proxy know the SDK
         leaves:
-          files: ["**/internal/frame/*", "**/internal/capture/*", "**/internal/picture/*", "**/internal/proctree/*", "**/internal/rpcline/*", "!$test"]
+          files: ["**/internal/frame/*", "**/internal/capture/*", "**/internal/picture/*", "**/internal/proctree/*", "**/internal/rpcline/*", "**/internal/names/*", "**/internal/peek/*", "!$test"]
           deny:
             - pkg: amkernel/
               desc: a leaf imports nothing of ours

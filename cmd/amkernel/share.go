@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"amkernel/internal/host"
-	"amkernel/internal/server"
+	"amkernel/internal/names"
 	"amkernel/internal/units"
 )
 
@@ -23,11 +23,11 @@ type shareFlags struct {
 }
 
 func (f shareFlags) agentName(clientName string) string {
-	return host.AgentName(cmp.Or(f.Agent, clientName))
+	return names.Agent(cmp.Or(f.Agent, clientName))
 }
 
 func (f shareFlags) checkAgent() error {
-	if err := server.CheckName(f.Agent); f.Agent != "" && err != nil {
+	if err := names.Check(f.Agent); f.Agent != "" && err != nil {
 		return fmt.Errorf("--agent %w", err)
 	}
 	return nil

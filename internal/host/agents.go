@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"amkernel/internal/names"
 	"amkernel/internal/server"
 )
 
@@ -69,11 +70,7 @@ func (h *host) admit(a *attachment, r request) reply {
 	if len(h.attachments) >= maxAttachments {
 		return reply{Error: fmt.Sprintf("the host already has %d clients, its limit", maxAttachments)}
 	}
-	a.agent = r.Agent
-	for n := 2; slices.Contains(h.agents(), a.agent); n++ {
-		suffix := fmt.Sprintf("-%d", n)
-		a.agent = r.Agent[:min(len(r.Agent), maxName-len(suffix))] + suffix
-	}
+	a.agent = names.Unused(r.Agent, func(name string) bool { return slices.Contains(h.agents(), name) })
 	h.attachments = append(h.attachments, a)
 	h.idle.Stop()
 	a.depart = h.Server.Scheduler.Attend(a.agent)
@@ -106,13 +103,13 @@ func (h *host) detach(a *attachment) {
 // agents names those who are attached. A client whose input has ended
 // has given up its name, so that it gets it back however soon it restarts.
 func (h *host) agents() []string {
-	names := []string{}
+	attached := []string{}
 	for _, a := range h.attachments {
-		if !hasEnded(a.conn) && !slices.Contains(names, a.agent) {
-			names = append(names, a.agent)
+		if !hasEnded(a.conn) && !slices.Contains(attached, a.agent) {
+			attached = append(attached, a.agent)
 		}
 	}
-	return names
+	return attached
 }
 
 func (h *host) dropAll() {

@@ -8,13 +8,14 @@ import (
 	"os"
 	"slices"
 
+	"amkernel/internal/names"
 	"amkernel/internal/rpcline"
 )
 
 // attach links the relay to a host, which is brought to where the last one was in the MCP handshake.
 func (r *relay) attach(ctx context.Context, first rpcline.Message) error {
 	if r.Agent == "" {
-		r.Agent = AgentName(clientName(first))
+		r.Agent = names.Agent(clientName(first))
 	}
 	conn, answer, err := r.connect(opAttach)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"amkernel/internal/atomicfile"
 	"amkernel/internal/capture"
 	"amkernel/internal/kernel"
+	"amkernel/internal/names"
 	"amkernel/internal/scheduler"
 )
 
@@ -34,7 +35,7 @@ func stateFile(kernel string) string {
 
 func kernelOf(file string) (string, bool) {
 	name := file[:max(len(file)-len(stateFile("")), 0)]
-	return name, validName(name) && stateFile(name) == file
+	return name, names.Valid(name) && stateFile(name) == file
 }
 
 func (h *host) savedPath(file string) string { return filepath.Join(h.Share.path(savedDir), file) }

@@ -3,14 +3,12 @@
 package host
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"amkernel/internal/server"
+	"amkernel/internal/names"
 	"amkernel/internal/tempdir"
 )
 
@@ -23,8 +21,6 @@ const (
 	savedDir   = "saved"
 )
 
-const maxName = 64
-
 // A Share is the name of a host, whether or not one is running.
 type Share struct {
 	name string
@@ -33,22 +29,13 @@ type Share struct {
 
 // Named returns the share of that name in a data directory. It touches no disk.
 func Named(dataDir, name string) (Share, error) {
-	if err := server.CheckName(name); err != nil {
+	if err := names.Check(name); err != nil {
 		return Share{}, fmt.Errorf("%.100q is not a valid share name: it %w", name, err)
 	}
 	return Share{name: name, dir: filepath.Join(sharesDir(dataDir), name)}, nil
 }
 
 func sharesDir(dataDir string) string { return filepath.Join(dataDir, "share") }
-
-func validName(name string) bool { return server.CheckName(name) == nil }
-
-// AgentName turns what a client calls itself into a valid name: "Visual Studio Code" is Visual-Studio-Code.
-func AgentName(client string) string {
-	words := strings.FieldsFunc(client[:min(len(client), 4*maxName)], func(r rune) bool { return !validName("a" + string(r)) })
-	name := strings.TrimLeft(strings.Join(words, "-"), "_.-")
-	return cmp.Or(name[:min(len(name), maxName)], "agent")
-}
 
 func (s Share) path(file string) string { return filepath.Join(s.dir, file) }
 

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 // Environ returns base as activating this Python would leave it, so that `python` and `pip` in a cell's subprocess
@@ -29,7 +31,7 @@ func (p Python) environ(base []string, goos string) []string {
 	if goos == "windows" {
 		// An installation keeps pip in Scripts, and conda keeps the libraries that its packages load under Library.
 		for _, folder := range []string{"Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts"} {
-			if dir := filepath.Join(bin, folder); isDir(dir) {
+			if dir := filepath.Join(bin, folder); peek.IsDir(dir) {
 				dirs = append(dirs, dir)
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 // installed finds a Python outside any environment, or returns "".
@@ -47,7 +49,7 @@ func (s *search) firstUsable(dirs []string, names ...string) string {
 			if err == nil {
 				return path
 			}
-			if exists(candidate) && !errors.Is(err, errMissing) && !errors.Is(err, errPyenvSystem) {
+			if peek.Exists(candidate) && !errors.Is(err, errMissing) && !errors.Is(err, errPyenvSystem) {
 				s.passOver(candidate, err)
 			}
 		}

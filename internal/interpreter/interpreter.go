@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"amkernel/internal/peek"
 	"amkernel/internal/userpath"
 )
 
@@ -130,10 +131,10 @@ func (s *search) chosenName(name string) (string, error) {
 
 func (s *search) chosenPath(choice string) (string, error) {
 	path := s.locate(choice)
-	if isDir(path) {
+	if peek.IsDir(path) {
 		return s.environmentPython(path)
 	}
-	if !exists(path) {
+	if !peek.Exists(path) {
 		path = s.programName(path)
 	}
 	resolved, err := s.usable(path)
@@ -152,7 +153,7 @@ func (s *search) locate(path string) string {
 		return filepath.Clean(path)
 	}
 	inWorkspace := filepath.Join(s.workspace, path)
-	if here, err := filepath.Abs(path); err == nil && !exists(inWorkspace) && exists(here) {
+	if here, err := filepath.Abs(path); err == nil && !peek.Exists(inWorkspace) && peek.Exists(here) {
 		return here
 	}
 	return inWorkspace
@@ -177,14 +178,4 @@ func (s *search) passedOverText() string {
 		return ""
 	}
 	return " (passed over " + strings.Join(s.passedOver, "; ") + ")"
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"amkernel/internal/peek"
 )
 
 // lay builds a machine under root. An entry is "dir/", "link -> target", "file = text" or "program"; @ stands for root.
@@ -105,7 +107,7 @@ func TestFind(t *testing.T) {
 			s := search{goos: cmp.Or(c.goos, "linux"), root: root, home: root + "/home", workspace: root + "/repo/app"}
 			s.getenv = func(name string) string { return (&variables{list: slices.Clone(env)}).take(name) }
 			s.askLauncher = func(string) (string, error) {
-				if path := root + "/launched/python.exe"; exists(path) {
+				if path := root + "/launched/python.exe"; peek.Exists(path) {
 					return path, nil
 				}
 				return "", errors.New("none")

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"amkernel/internal/peek"
 )
 
 // askLauncher asks Windows's py launcher where its default Python 3 is. It is the only process that a search may run.
@@ -23,7 +25,7 @@ func askLauncher(launcher string) (string, error) {
 		return "", fmt.Errorf("the launcher knows no Python 3 (%w)", err)
 	}
 	path := strings.TrimSpace(string(output))
-	if !exists(path) {
+	if !peek.Exists(path) {
 		return "", fmt.Errorf("the launcher names %q, which does not exist", path)
 	}
 	return path, nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"path/filepath"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 var errPyenvSystem = errors.New("pyenv hands over to the next Python on PATH")
@@ -13,7 +15,7 @@ var errPyenvSystem = errors.New("pyenv hands over to the next Python on PATH")
 // hundred milliseconds of shell scripts. Any other path, and a shim whose choice is not certain, comes back unchanged.
 func (s *search) throughPyenv(path string) (string, error) {
 	shims := filepath.Dir(path)
-	if filepath.Base(shims) != "shims" || !strings.Contains(readSmall(path), "PYENV_ROOT=") {
+	if filepath.Base(shims) != "shims" || !strings.Contains(peek.Text(path), "PYENV_ROOT=") {
 		return path, nil
 	}
 	root := filepath.Dir(shims)
@@ -28,7 +30,7 @@ func (s *search) throughPyenv(path string) (string, error) {
 		if prefix == "" {
 			return path, nil
 		}
-		if program := filepath.Join(prefix, "bin", filepath.Base(path)); exists(program) {
+		if program := filepath.Join(prefix, "bin", filepath.Base(path)); peek.Exists(program) {
 			return program, nil
 		}
 	}
@@ -37,11 +39,11 @@ func (s *search) throughPyenv(path string) (string, error) {
 
 // hasPyenvHooks reports whether a plug-in may change which version pyenv selects.
 func (s *search) hasPyenvHooks(root string) bool {
-	if s.getenv("PYENV_HOOK_PATH") != "" || exists(filepath.Join(root, "pyenv.d/version-name")) {
+	if s.getenv("PYENV_HOOK_PATH") != "" || peek.Exists(filepath.Join(root, "pyenv.d/version-name")) {
 		return true
 	}
 	for _, plugin := range matching(filepath.Join(root, "plugins"), "*") {
-		if exists(filepath.Join(plugin, "etc/pyenv.d/version-name")) {
+		if peek.Exists(filepath.Join(plugin, "etc/pyenv.d/version-name")) {
 			return true
 		}
 	}
@@ -55,13 +57,13 @@ func (s *search) pyenvVersions(root string) []string {
 	}
 	file := filepath.Join(root, "version")
 	for _, dir := range lineage(cmp.Or(s.getenv("PYENV_DIR"), s.workspace)) {
-		if local := filepath.Join(dir, ".python-version"); exists(local) {
+		if local := filepath.Join(dir, ".python-version"); peek.Exists(local) {
 			file = local
 			break
 		}
 	}
 	var names []string
-	for line := range strings.Lines(readSmall(file)) {
+	for line := range strings.Lines(peek.Text(file)) {
 		if words := strings.Fields(line); len(words) > 0 && !strings.HasPrefix(words[0], "#") {
 			names = append(names, words[0])
 		}
@@ -74,7 +76,7 @@ func pyenvPrefix(versions, name string) string {
 	if !filepath.IsLocal(name) {
 		return "" // .python-version comes with a checkout, and must not point at a program of its own
 	}
-	if exact := filepath.Join(versions, name); isDir(exact) {
+	if exact := filepath.Join(versions, name); peek.IsDir(exact) {
 		return exact
 	}
 	for _, prefix := range matching(versions, "[0-9]*") {

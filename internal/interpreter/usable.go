@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 var (
@@ -31,7 +33,7 @@ func (s *search) usable(path string) (string, error) {
 	}
 	settings := venvSettings(path)
 	// On Windows a virtual environment's python.exe is not a link, but it needs the original just as much.
-	if home := settings["home"]; s.goos == "windows" && home != "" && !exists(home) {
+	if home := settings["home"]; s.goos == "windows" && home != "" && !peek.Exists(home) {
 		return "", fmt.Errorf("it was made from a Python in %s, which is gone", home)
 	}
 	if found := evidentVersion(path, settings); found.tooOld() {
@@ -43,7 +45,7 @@ func (s *search) usable(path string) (string, error) {
 func (s *search) checkProgram(path string) error {
 	info, err := os.Stat(path)
 	switch {
-	case s.isStoreAlias(path) && exists(path):
+	case s.isStoreAlias(path) && peek.Exists(path):
 		// The Store's aliases are reparse points that only CreateProcess follows. A real Python has a folder beside them.
 		if len(matching(filepath.Dir(path), "PythonSoftwareFoundation.Python*")) == 0 {
 			return errStoreStub
@@ -78,7 +80,7 @@ func (s *search) hasXcodePython() bool {
 		s.root + "/Applications/Xcode.app/Contents/Developer",
 		s.root + "/Library/Developer/CommandLineTools",
 	} {
-		if developer != "" && exists(filepath.Join(developer, "usr/bin/python3")) {
+		if developer != "" && peek.Exists(filepath.Join(developer, "usr/bin/python3")) {
 			return true
 		}
 	}

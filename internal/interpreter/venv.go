@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"amkernel/internal/peek"
 )
 
 var errNoEnvironment = errors.New("there is no Python environment there")
@@ -45,7 +47,7 @@ func (s *search) projectDirs() []string {
 	dirs := lineage(s.workspace)
 	root := slices.IndexFunc(dirs, isRepository)
 	if root < 0 {
-		root = slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, ".git")) }) // an empty one, then
+		root = slices.IndexFunc(dirs, func(dir string) bool { return peek.Exists(filepath.Join(dir, ".git")) }) // an empty one, then
 	}
 	return dirs[:max(root, 0)+1]
 }
@@ -54,7 +56,7 @@ func (s *search) projectDirs() []string {
 func isRepository(dir string) bool {
 	return slices.ContainsFunc([]string{".git", ".hg", ".jj"}, func(name string) bool {
 		marker := filepath.Join(dir, name)
-		return exists(marker) && (!isDir(marker) || len(matching(marker, "*")) > 0)
+		return peek.Exists(marker) && (!peek.IsDir(marker) || len(matching(marker, "*")) > 0)
 	})
 }
 
@@ -79,7 +81,7 @@ func (s *search) environmentPython(prefix string) (string, error) {
 		programs = []string{"Scripts/python.exe", "python.exe", "bin/python.exe"}
 	}
 	for _, program := range programs {
-		if path := filepath.Join(prefix, program); exists(path) && !isDir(path) {
+		if path := filepath.Join(prefix, program); peek.Exists(path) && !peek.IsDir(path) {
 			resolved, err := s.usable(path)
 			if err != nil {
 				return "", fmt.Errorf("%s: %w", path, err)
@@ -87,7 +89,7 @@ func (s *search) environmentPython(prefix string) (string, error) {
 			return resolved, nil
 		}
 	}
-	if exists(filepath.Join(prefix, "pyvenv.cfg")) || exists(filepath.Join(prefix, "conda-meta")) {
+	if peek.Exists(filepath.Join(prefix, "pyvenv.cfg")) || peek.Exists(filepath.Join(prefix, "conda-meta")) {
 		return "", fmt.Errorf("it has no %s", filepath.FromSlash(programs[0]))
 	}
 	return "", cmp.Or(danglingLink(prefix), errNoEnvironment)
@@ -109,10 +111,10 @@ func danglingLink(path string) error {
 func environmentOf(program string) (prefix string, isConda bool) {
 	dir := filepath.Dir(program)
 	for _, prefix := range []string{filepath.Dir(dir), dir} {
-		if exists(filepath.Join(prefix, "pyvenv.cfg")) {
+		if peek.Exists(filepath.Join(prefix, "pyvenv.cfg")) {
 			return prefix, false
 		}
-		if exists(filepath.Join(prefix, "conda-meta")) {
+		if peek.Exists(filepath.Join(prefix, "conda-meta")) {
 			return prefix, true
 		}
 	}
@@ -125,20 +127,5 @@ func venvSettings(program string) map[string]string {
 	if prefix == "" {
 		return nil
 	}
-	settings := map[string]string{}
-	for line := range strings.Lines(readSmall(filepath.Join(prefix, "pyvenv.cfg"))) {
-		if key, value, found := strings.Cut(line, "="); found {
-			settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
-		}
-	}
-	return settings
-}
-
-// readSmall returns the text of a regular file of up to 64 KiB, and "" for anything else.
-func readSmall(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<10 {
-		return ""
-	}
-	data, _ := os.ReadFile(path)
-	return string(data)
+	return maps.Collect(peek.Settings(filepath.Join(prefix, "pyvenv.cfg")))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"amkernel/internal/frame"
+	"amkernel/internal/peek"
 	"amkernel/internal/proctree"
 )
 
@@ -35,12 +36,7 @@ func (c *checkpoint) usable() bool {
 			return true
 		}
 	}
-	return exists(c.path)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+	return peek.Exists(c.path)
 }
 
 // checkpoints are guarded by Kernel.mu.

@@ -10,6 +10,7 @@ import (
 
 	"amkernel/internal/frame"
 	"amkernel/internal/interpreter"
+	"amkernel/internal/peek"
 	"amkernel/internal/result"
 )
 
@@ -96,7 +97,7 @@ func (k *Kernel) thaw(c *checkpoint) error {
 	for {
 		select {
 		case <-c.frozen.Done():
-			if !exists(c.path) {
+			if !peek.Exists(c.path) {
 				return fmt.Errorf("its process ended with %v", c.frozen.Exit())
 			}
 			return nil
@@ -166,7 +167,7 @@ func (k *Kernel) launchWith(path string) (*process, *result.Restored, error) {
 		}
 		defer p.close()
 		journal = filepath.Join(p.StateDir, journalFile)
-		if attempt == loadAttempts || !p.gone() || p.fault.Load() != nil || p.tree.Exit().OverMemory || !exists(journal) {
+		if attempt == loadAttempts || !p.gone() || p.fault.Load() != nil || p.tree.Exit().OverMemory || !peek.Exists(journal) {
 			return nil, nil, err
 		}
 	}

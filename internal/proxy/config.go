@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"amkernel/internal/server"
+	"amkernel/internal/names"
 )
 
 // Profile says what an idle child's state is worth.
@@ -31,7 +31,7 @@ type Config struct {
 }
 
 func (c Config) check() error {
-	if err := server.CheckName(c.Name); err != nil {
+	if err := names.Check(c.Name); err != nil {
 		return fmt.Errorf("--name %.100q %w", c.Name, err)
 	}
 	switch {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"amkernel/internal/peek"
 )
 
 // compilePackage writes the bytecode of the Python side, once for each version
@@ -20,7 +22,7 @@ func (s *Sandbox) compilePackage(launch Launch) {
 	}
 	version, isCPython := strings.CutPrefix(filepath.Base(python), "python3.")
 	compiled := filepath.Join(launch.Package, "__pycache__", "boot.cpython-3"+strings.TrimRight(version, "dt")+".pyc")
-	if !isCPython || exists(compiled) {
+	if !isCPython || peek.Exists(compiled) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"amkernel/internal/peek"
 	"amkernel/internal/proctree"
 )
 
@@ -121,7 +122,7 @@ func tidy(workspace string) {
 	}
 	for _, name := range projectNames() {
 		path := filepath.Join(workspace, name)
-		if info, err := os.Lstat(path); err == nil && info.ModTime().Unix() == placeholderTime && (info.IsDir() || readSmall(path) == placeholderJSON) {
+		if info, err := os.Lstat(path); err == nil && info.ModTime().Unix() == placeholderTime && (info.IsDir() || peek.Text(path) == placeholderJSON) {
 			os.Remove(path) // fails for a directory that is not empty
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 // systemView holds what every program needs.
@@ -48,7 +50,7 @@ func (s *Sandbox) grantedView() *view {
 			v.freed[named] = true
 			continue
 		}
-		if actual := v.resolve(path); exists(actual) {
+		if actual := v.resolve(path); peek.Exists(actual) {
 			v.freed[actual] = true
 			v.pin(actual, mount{access: writable, sockets: true})
 		}
@@ -104,7 +106,7 @@ func (s *Sandbox) hideSecrets(v *view, temp string) error {
 		v.hide(dir)
 	}
 	for _, file := range s.site.PrivateFiles {
-		if actual := physical(file); v.visible(actual) && !exists(actual) {
+		if actual := physical(file); v.visible(actual) && !peek.Exists(actual) {
 			return fmt.Errorf("%s is missing, so it cannot be kept from the kernel", file)
 		}
 		v.hide(file)

@@ -2,12 +2,13 @@ package sandbox
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+
+	"amkernel/internal/peek"
 )
 
 // The search for repositories inside the workspace runs at each kernel start, so it is bounded.
@@ -50,10 +51,10 @@ func protectProject(v *view, dir string) {
 		v.protect(filepath.Join(dir, name))
 	}
 	// In a linked worktree .git is a file that names the real directory.
-	if target, found := strings.CutPrefix(readSmall(filepath.Join(dir, ".git")), "gitdir: "); found {
+	if target, found := strings.CutPrefix(peek.Text(filepath.Join(dir, ".git")), "gitdir: "); found {
 		target = from(dir, strings.TrimSpace(target))
 		v.protect(target)
-		if common := strings.TrimSpace(readSmall(filepath.Join(target, "commondir"))); common != "" {
+		if common := strings.TrimSpace(peek.Text(filepath.Join(target, "commondir"))); common != "" {
 			v.protect(from(target, common))
 		}
 	}
@@ -62,7 +63,7 @@ func protectProject(v *view, dir string) {
 // innerProjects returns root's submodules, and the other repositories near its top.
 func innerProjects(root string) (found []string) {
 	consider := func(dir string) {
-		if len(found) < maxProjects && exists(filepath.Join(dir, ".git")) && !slices.Contains(found, dir) {
+		if len(found) < maxProjects && peek.Exists(filepath.Join(dir, ".git")) && !slices.Contains(found, dir) {
 			found = append(found, dir)
 		}
 	}
@@ -109,25 +110,11 @@ func from(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// readSmall returns the start of a regular file, and "" for anything else. A cell may have made it.
-func readSmall(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, 64<<10))
-	return string(text)
-}
-
 // settings returns the values of key in a file of "key = value" lines.
 func settings(path, key string) (values []string) {
-	for line := range strings.Lines(readSmall(path)) {
-		if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == key {
-			values = append(values, strings.TrimSpace(value))
+	for name, value := range peek.Settings(path) {
+		if name == key {
+			values = append(values, value)
 		}
 	}
 	return values

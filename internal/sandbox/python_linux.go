@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 // interpreterPaths returns the files of a Python and its environment. Asking
@@ -67,7 +69,7 @@ func (s *Sandbox) partsOf(prefix string) (parts []string) {
 }
 
 func venvOf(program string) string {
-	if prefix := filepath.Dir(filepath.Dir(program)); exists(filepath.Join(prefix, "pyvenv.cfg")) {
+	if prefix := filepath.Dir(filepath.Dir(program)); peek.Exists(filepath.Join(prefix, "pyvenv.cfg")) {
 		return prefix
 	}
 	return ""
@@ -78,7 +80,7 @@ func libraries(prefix, name string) (paths []string) {
 	for _, lib := range []string{"lib", "lib64"} {
 		entries, _ := os.ReadDir(filepath.Join(prefix, lib))
 		for _, entry := range entries {
-			if path := filepath.Join(prefix, lib, entry.Name(), name); strings.HasPrefix(entry.Name(), "py") && exists(path) {
+			if path := filepath.Join(prefix, lib, entry.Name(), name); strings.HasPrefix(entry.Name(), "py") && peek.Exists(path) {
 				paths = append(paths, path)
 			}
 		}
@@ -89,7 +91,7 @@ func libraries(prefix, name string) (paths []string) {
 // userBase is where `pip install --user` puts this Python's packages, which it would look for under the scratch HOME.
 func (s *Sandbox) userBase(python string) string {
 	base := cmp.Or(os.Getenv("PYTHONUSERBASE"), filepath.Join(s.home, ".local"))
-	if venvOf(python) != "" || !filepath.IsAbs(base) || !exists(filepath.Join(base, "lib")) {
+	if venvOf(python) != "" || !filepath.IsAbs(base) || !peek.Exists(filepath.Join(base, "lib")) {
 		return ""
 	}
 	return base

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 type access int
@@ -65,11 +67,6 @@ func physical(path string) string {
 	return actual
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 // above returns the mount that decides about path, and where it is.
 func (v *view) above(path string) (string, mount) {
 	for ; ; path = filepath.Dir(path) {
@@ -110,7 +107,7 @@ func (v *view) show(path string) {
 func (v *view) protect(path string) {
 	actual, links := follow(path)
 	v.links = append(v.links, slices.DeleteFunc(links, func(l link) bool { return !v.visible(l.path) })...)
-	if v.writable(actual) && exists(actual) && !v.freed[actual] {
+	if v.writable(actual) && peek.Exists(actual) && !v.freed[actual] {
 		v.pin(actual, mount{access: readable, guards: true})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"amkernel/internal/names"
 	"amkernel/internal/scheduler"
 )
 
@@ -22,24 +23,12 @@ const (
 	maxSeconds     = 3600
 	maxPackages    = 64
 	maxPackageName = 128
-	maxKernelName  = 64
 	defaultTimeout = 30 * time.Second
 )
 
 var argumentNames = []string{"code", "title", "timeout", "reset", "packages", "kernel", "wait", "interrupt", "restore"}
 
-var (
-	namePattern    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`) })
-	packagePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$`) })
-)
-
-// CheckName applies the rule for the name of a kernel.
-func CheckName(name string) error {
-	if name != scheduler.DefaultKernel && (len(name) > maxKernelName || !namePattern().MatchString(name)) {
-		return errors.New("must be 1 to 64 ASCII letters, digits, `_`, `.` or `-`, and start with a letter or digit")
-	}
-	return nil
-}
+var packagePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$`) })
 
 // parseArguments accepts the loose forms that clients send. Its error names the argument and the rule.
 func parseArguments(raw json.RawMessage) (scheduler.Call, error) {
@@ -84,7 +73,7 @@ func setArgument(call *scheduler.Call, name string, value json.RawMessage) (err 
 		if json.Unmarshal(value, &call.Kernel) != nil {
 			call.Kernel = ""
 		}
-		return CheckName(call.Kernel)
+		return names.Check(call.Kernel)
 	case "timeout":
 		if call.Timeout = seconds(value); call.Timeout <= 0 {
 			return errors.New("must be a number of seconds above 0 and at most 3600")

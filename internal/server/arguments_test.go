@@ -3,6 +3,8 @@ package server
 import (
 	"testing"
 	"time"
+
+	"amkernel/internal/names"
 )
 
 func FuzzArguments(f *testing.F) {
@@ -17,7 +19,7 @@ func FuzzArguments(f *testing.F) {
 			return
 		}
 		if call.Timeout <= 0 || call.Timeout > time.Hour || call.Wait < 0 || call.Wait > time.Hour ||
-			CheckName(call.Kernel) != nil || len(call.Packages) > maxPackages || call.Reset && call.Restore {
+			names.Check(call.Kernel) != nil || len(call.Packages) > maxPackages || call.Reset && call.Restore {
 			t.Fatalf("%s was accepted as %+v", raw, call)
 		}
 	})

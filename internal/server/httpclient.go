@@ -8,6 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"amkernel/internal/names"
 	"amkernel/internal/rpcline"
 	"amkernel/internal/scheduler"
 	"amkernel/internal/ticket"
@@ -123,13 +124,11 @@ func (c *httpClient) takeName(clientName string) string {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	name := wanted
-	for n := 2; slices.ContainsFunc(c.clients, func(other *httpClient) bool { return other.agent == name && !other.hasLeft() }); n++ {
-		name = fmt.Sprintf("%.60s-%d", wanted, n)
-	}
-	c.agent = name
-	c.Scheduler.Join(name)
-	return name
+	c.agent = names.Unused(wanted, func(name string) bool {
+		return slices.ContainsFunc(c.clients, func(other *httpClient) bool { return other.agent == name && !other.hasLeft() })
+	})
+	c.Scheduler.Join(c.agent)
+	return c.agent
 }
 
 // end ends the session. Its running cells go on, as after any lost connection.

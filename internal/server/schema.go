@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 
+	"amkernel/internal/names"
+
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -75,7 +77,7 @@ func inputSchema() *schema {
 		"reset": flag("Start a new kernel first. All variables are lost."),
 		"packages": {Type: "array", Items: &schema{Type: "string", MaxLength: new(maxPackageName)}, MaxItems: new(maxPackages),
 			Description: "Distributions whose installed versions to report. This installs nothing."},
-		"kernel": {Type: "string", MaxLength: new(maxKernelName), Default: json.RawMessage(`"default"`),
+		"kernel": {Type: "string", MaxLength: new(names.MaxLength), Default: json.RawMessage(`"default"`),
 			Description: "Which kernel; each name has its own variables and queue. Letters, digits, _ . and -."},
 		"wait": {Type: "number", Minimum: new(0.0), Maximum: new(float64(maxSeconds)),
 			Description: "Seconds after which the call answers `running` while the cell goes on. The default suits this client."},

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"amkernel/internal/confedit"
+	"amkernel/internal/peek"
 )
 
 // A Client is a program that starts MCP servers.
@@ -112,7 +113,7 @@ func (p places) claudeDesktopFile() string {
 	entries, _ := os.ReadDir(packages)
 	for _, entry := range entries {
 		private := filepath.Join(packages, entry.Name(), "LocalCache", "Roaming", "Claude", file)
-		if strings.HasPrefix(entry.Name(), "Claude_") && (exists(private) || exists(filepath.Dir(private)) && !exists(plain)) {
+		if strings.HasPrefix(entry.Name(), "Claude_") && (peek.Exists(private) || peek.Exists(filepath.Dir(private)) && !peek.Exists(plain)) {
 			return private
 		}
 	}
@@ -149,11 +150,11 @@ func Found(project string) []Target {
 		user, err := client.target("")
 		if err == nil {
 			_, missing := exec.LookPath(client.program)
-			if dir := filepath.Dir(user.Path); missing == nil || exists(user.Path) || dir != filepath.Clean(home) && exists(dir) {
+			if dir := filepath.Dir(user.Path); missing == nil || peek.Exists(user.Path) || dir != filepath.Clean(home) && peek.Exists(dir) {
 				found = append(found, user)
 			}
 		}
-		if local, err := client.target(project); err == nil && project != "" && exists(local.Path) && !sameFile(local.Path, user.Path) {
+		if local, err := client.target(project); err == nil && project != "" && peek.Exists(local.Path) && !peek.SameFile(local.Path, user.Path) {
 			found = append(found, local)
 		}
 	}
@@ -166,15 +167,4 @@ func (t Target) Label() string {
 		return t.Name + " --project"
 	}
 	return t.Name
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

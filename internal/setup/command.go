@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"amkernel/internal/interpreter"
+	"amkernel/internal/peek"
 	"amkernel/internal/userpath"
 	"amkernel/internal/workspace"
 )
@@ -21,7 +22,7 @@ func Self() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot tell where this program is: %w", err)
 	}
-	if typed, err := exec.LookPath(os.Args[0]); err == nil && sameFile(typed, self) {
+	if typed, err := exec.LookPath(os.Args[0]); err == nil && peek.SameFile(typed, self) {
 		return filepath.Abs(typed)
 	}
 	return self, nil
@@ -73,7 +74,7 @@ func (t Target) checkLiteral(path string) error {
 
 // absolute returns a path flag's value as an absolute path.
 func absolute(flag Flag, cwd string) (string, error) {
-	if strings.Contains(flag.Value, "${") && !exists(flag.Value) {
+	if strings.Contains(flag.Value, "${") && !peek.Exists(flag.Value) {
 		return "", fmt.Errorf("this client does not expand variables, so %s would not work; write the real path", flag.Value)
 	}
 	path, err := userpath.Expand(flag.Value)
@@ -106,7 +107,7 @@ func (c Client) Unmet(flags []Flag) (name string, err error) {
 				_, err = interpreter.Find(flag.Value, dir)
 			}
 		case "--config", "--policy":
-			if path, _ := userpath.Expand(flag.Value); !exists(path) {
+			if path, _ := userpath.Expand(flag.Value); !peek.Exists(path) {
 				err = fmt.Errorf("%s %s does not exist", flag.Name, flag.Value)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"amkernel/internal/confedit"
+	"amkernel/internal/peek"
 )
 
 const entryName = "amkernel"
@@ -54,14 +55,14 @@ func (t Target) InstallCommand(flags []Flag) string {
 	if len(flags) > 0 {
 		words = append(append(words, "--"), Words(flags)...)
 	}
-	if here, _ := os.Getwd(); t.Project != "" && !sameFile(t.Project, here) {
+	if here, _ := os.Getwd(); t.Project != "" && !peek.SameFile(t.Project, here) {
 		return Quote("cd", t.Project) + " && " + Quote(words...)
 	}
 	return Quote(words...)
 }
 
 // Runs reports whether the entry's command is the program at path.
-func (e *Entry) Runs(path string) bool { return sameFile(e.Command, path) }
+func (e *Entry) Runs(path string) bool { return peek.SameFile(e.Command, path) }
 
 func (t Target) open() (settingsFile, *confedit.Document, error) {
 	file, err := readSettings(t.Path)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"amkernel/internal/peek"
 	"amkernel/internal/proctree"
 )
 
@@ -29,7 +30,7 @@ func isOurName(name string) bool {
 }
 
 func isAbandoned(dir string) bool {
-	if !exists(dir, claimedName) {
+	if !peek.Exists(filepath.Join(dir, claimedName)) {
 		return false
 	}
 	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDWR))

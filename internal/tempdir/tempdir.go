@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"amkernel/internal/peek"
 	"amkernel/internal/proctree"
 )
 
@@ -58,7 +59,7 @@ func (d *Dir) Ensure() (string, error) {
 		return "", errors.New("the server is shutting down")
 	}
 	first := d.lock == nil
-	if !first && CheckPrivate(d.path) == nil && exists(d.path, lockName) {
+	if !first && CheckPrivate(d.path) == nil && peek.Exists(filepath.Join(d.path, lockName)) {
 		return d.path, nil
 	}
 	if first {
@@ -87,7 +88,7 @@ func (d *Dir) claim() error {
 	_ = os.Remove(filepath.Join(d.path, claimedName))
 	d.lock = flock.New(filepath.Join(d.path, lockName))
 	if err := d.lock.Lock(); err != nil {
-		if exists(d.path, lockName) {
+		if peek.Exists(filepath.Join(d.path, lockName)) {
 			return nil // the file system has no locks; unclaimed, the directory is never swept
 		}
 		return err
@@ -112,9 +113,4 @@ func (d *Dir) Close() error {
 		d.cancelRemoval()
 	}
 	return nil
-}
-
-func exists(dir, name string) bool {
-	_, err := os.Lstat(filepath.Join(dir, name))
-	return err == nil
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"amkernel/internal/peek"
 )
 
 func useParent(t *testing.T) string {
@@ -25,7 +27,7 @@ func made(t *testing.T) *Dir {
 
 func TestExistsOnlyBetweenEnsureAndClose(t *testing.T) {
 	parent := useParent(t)
-	if exists(New().Path(), "") {
+	if peek.Exists(New().Path()) {
 		t.Error("New touched the disk")
 	}
 	dir := made(t)
@@ -51,7 +53,7 @@ func TestSweepTakesOnlyTheDead(t *testing.T) {
 	}
 	made(t)
 	for path, want := range map[string]bool{live.Path(): true, dead.Path(): false, inTheMaking: true, foreign: true} {
-		if exists(path, "") != want {
+		if peek.Exists(path) != want {
 			t.Errorf("%s: exists is not %v", path, want)
 		}
 	}
@@ -73,7 +75,7 @@ func TestAfterACleaner(t *testing.T) {
 		t.Error("used a link that had taken the directory's name")
 	}
 	_ = os.Remove(dir.Path())
-	if _, err := dir.Ensure(); err != nil || !exists(dir.Path(), claimedName) || isAbandoned(dir.Path()) {
+	if _, err := dir.Ensure(); err != nil || !peek.Exists(filepath.Join(dir.Path(), claimedName)) || isAbandoned(dir.Path()) {
 		t.Errorf("not made and locked again: %v", err)
 	}
 }

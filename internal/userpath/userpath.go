@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"amkernel/internal/peek"
 )
 
 // Expand drops surrounding spaces and quotes, expands a leading ~, and refuses a ${…} that the client left in.
@@ -19,10 +21,10 @@ func Expand(typed string) (string, error) {
 			return "", fmt.Errorf("cannot expand ~: %w", err)
 		}
 		path = filepath.Join(home, path[1:])
-	} else if exists(typed) {
+	} else if peek.Exists(typed) {
 		return typed, nil
 	}
-	if _, rest, found := strings.Cut(path, "${"); found && !exists(path) {
+	if _, rest, found := strings.Cut(path, "${"); found && !peek.Exists(path) {
 		name, _, _ := strings.Cut(rest, "}")
 		return "", fmt.Errorf("the client did not expand ${%s}; write the real path in its place", name)
 	}
@@ -34,9 +36,4 @@ func unquote(text string) string {
 		return text[1:last]
 	}
 	return text
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

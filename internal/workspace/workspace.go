@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 
+	"amkernel/internal/peek"
 	"amkernel/internal/userpath"
 )
 
@@ -53,7 +54,7 @@ func choose(flag string) (typed, source string, err error) {
 	if err != nil {
 		return "", "the current directory", fmt.Errorf("cannot use the current directory as the workspace (%w); name one with --cwd", err)
 	}
-	if home, err := os.UserHomeDir(); err == nil && isSystemDir(dir) && isDir(home) {
+	if home, err := os.UserHomeDir(); err == nil && isSystemDir(dir) && peek.IsDir(home) {
 		return home, "the home directory, as amkernel was started in " + dir, nil
 	}
 	return dir, "the current directory", nil
@@ -65,7 +66,7 @@ func firstFolder(list string) string {
 		list = list[1:] // a URI's path: /c:/Users
 	}
 	for end := len(list); end > 0; end = strings.LastIndexByte(list[:end], ',') {
-		if isDir(list[:end]) {
+		if peek.IsDir(list[:end]) {
 			return list[:end]
 		}
 	}
@@ -79,11 +80,6 @@ func isSystemDir(dir string) bool {
 		return true
 	}
 	return filepath.Dir(dir) == dir
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func check(typed string) (string, error) {
