@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"amkernel/internal/atomicfile"
 )
 
 //go:embed boot.py amkernel/*.py
@@ -47,7 +49,7 @@ func Unpack(fallback func() (string, error)) (string, error) {
 	return unpackInto(parent)
 }
 
-// unpackInto writes each file that is missing or damaged. Files appear by rename, as other servers may be doing the same.
+// unpackInto writes each file that is missing or damaged. Other servers may be doing the same.
 func unpackInto(parent string) (string, error) {
 	dir := filepath.Join(parent, fingerprint())
 	return dir, eachSource(func(name string, size int64, content io.Reader) error {
@@ -58,16 +60,7 @@ func unpackInto(parent string) (string, error) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		draft, err := os.CreateTemp(dir, ".draft-")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(draft.Name())
-		_, err = io.Copy(draft, content)
-		if err := errors.Join(err, draft.Close()); err != nil {
-			return err
-		}
-		return os.Rename(draft.Name(), path)
+		return atomicfile.WriteCache(path, content)
 	})
 }
 

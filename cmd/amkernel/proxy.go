@@ -1,13 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"amkernel/internal/proxy"
 	"amkernel/internal/stdio"
 	"amkernel/internal/units"
-	"amkernel/internal/userpath"
 )
 
 type proxyCommand struct {
@@ -23,7 +21,7 @@ type proxyCommand struct {
 }
 
 func (c *proxyCommand) Run() error {
-	stateDir, err := c.stateDir()
+	stateDir, err := c.proxyStateDir(c.StateDir)
 	if err != nil {
 		return err
 	}
@@ -38,16 +36,4 @@ func (c *proxyCommand) Run() error {
 		Idle: c.IdleSeconds.Duration(), StartupTimeout: c.StartupTimeout.Duration(),
 		StateDir: stateDir, IgnoreEnv: c.IgnoreEnv, Stderr: os.Stderr,
 	}, in, out)
-}
-
-func (c *proxyCommand) stateDir() (string, error) {
-	if c.StateDir == "" {
-		dataDir, err := c.dataDir()
-		return proxy.DefaultStateDir(dataDir), err
-	}
-	dir, err := userpath.Expand(c.StateDir)
-	if err != nil {
-		return "", fmt.Errorf("--state-dir: %w", err)
-	}
-	return dir, nil
 }

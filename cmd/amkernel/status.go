@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"amkernel/internal/approval"
 	"amkernel/internal/host"
 	"amkernel/internal/proxy"
-	"amkernel/internal/shell"
 )
 
 type statusCommand struct {
@@ -25,8 +22,12 @@ func (c *statusCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	stateDir, err := c.proxyStateDir(c.StateDir)
+	if err != nil {
+		return err
+	}
 	hosts, hostErr := host.List(dir)
-	proxies, proxyErr := proxy.List(cmp.Or(c.StateDir, proxy.DefaultStateDir(dir)))
+	proxies, proxyErr := proxy.List(stateDir)
 	approvals, approvalErr := approval.NewDesk(dir).Pending()
 	err = errors.Join(hostErr, proxyErr, approvalErr)
 	if c.JSON {
@@ -43,44 +44,6 @@ func (c *statusCommand) Run() error {
 	}
 	if err == nil && len(hosts)+len(proxies)+len(approvals) == 0 {
 		fmt.Println("No shared kernel or proxy is running.")
-	}
-	return err
-}
-
-type sendCommand struct {
-	Name  string `arg:"" help:"The share."`
-	Text  string `arg:"" help:"The message, of at most 16 KiB."`
-	To    string `placeholder:"AGENT" help:"The recipient (default: every other agent)."`
-	Agent string `placeholder:"NAME" help:"The sender (default: shell)."`
-	dataDirFlag
-}
-
-func (c *sendCommand) Run() error {
-	share, err := c.share(c.Name)
-	if err := errors.Join(err, shareFlags{Agent: c.Agent}.checkAgent()); err != nil {
-		return err
-	}
-	recipients, err := share.Send(cmp.Or(c.Agent, shell.ClientName), c.To, c.Text)
-	if err == nil {
-		fmt.Printf("Sent to %s.\n", strings.Join(recipients, ", "))
-	}
-	return err
-}
-
-type stopCommand struct {
-	Name    string `arg:"" help:"The share."`
-	Discard bool   `help:"Save nothing, and remove what was saved before."`
-	dataDirFlag
-}
-
-func (c *stopCommand) Run() error {
-	share, err := c.share(c.Name)
-	if err != nil {
-		return err
-	}
-	stopped, err := share.Stop(c.Discard)
-	if err == nil {
-		fmt.Println(stopped)
 	}
 	return err
 }

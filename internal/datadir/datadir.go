@@ -6,23 +6,26 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
+
+	"amkernel/internal/userpath"
 )
 
 // Resolve returns the chosen directory as an absolute path, or the platform's own if chosen is empty. It creates nothing.
 func Resolve(chosen string) (string, error) {
-	if chosen != "" && chosen != "~" && !strings.HasPrefix(filepath.ToSlash(chosen), "~/") {
-		return filepath.Abs(chosen)
+	dir, err := userpath.Expand(chosen)
+	if err != nil {
+		return "", fmt.Errorf("--data-dir: %w", err)
 	}
-	if base := platformBase(); chosen == "" && filepath.IsAbs(base) {
+	if dir != "" {
+		return filepath.Abs(dir)
+	}
+	if base := platformBase(); filepath.IsAbs(base) {
 		return filepath.Join(base, "amkernel"), nil
 	}
 	home, err := os.UserHomeDir()
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("cannot find the data directory (%w); name one with --data-dir", err)
-	case chosen != "":
-		return filepath.Join(home, chosen[1:]), nil
 	case runtime.GOOS == "darwin":
 		return filepath.Join(home, "Library", "Application Support", "amkernel"), nil
 	}

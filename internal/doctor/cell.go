@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"amkernel/internal/rpcline"
 )
 
 const patience = 2 * time.Minute
@@ -56,37 +58,24 @@ func runCell(flags ...string) (cellResult, error) {
 }
 
 func converse(requests io.Writer, replies io.Reader) (cellResult, error) {
-	type object = map[string]any
 	var reply struct {
-		ID     int
-		Result struct {
-			Content           []struct{ Text string }
-			StructuredContent cellResult
-		}
+		Content           []struct{ Text string }
+		StructuredContent cellResult
 	}
-	encoder, decoder := json.NewEncoder(requests), json.NewDecoder(replies)
-	for _, message := range []object{
-		{"id": 1, "method": "initialize", "params": object{
-			"protocolVersion": "2025-11-25", "capabilities": object{}, "clientInfo": object{"name": "amkernel-doctor", "version": "1"}}},
-		{"method": "notifications/initialized"},
-		{"id": 2, "method": "tools/call", "params": object{
-			"name": "python_exec", "arguments": object{"code": "print('é'); 6 * 7", "packages": notablePackages, "wait": patience.Seconds()}}},
-	} {
-		message["jsonrpc"] = "2.0"
-		err := encoder.Encode(message)
-		for id, isCall := message["id"]; err == nil && isCall && reply.ID != id; {
-			err = decoder.Decode(&reply)
-		}
-		if err != nil {
-			return cellResult{}, fmt.Errorf("the server did not answer %s: %w", message["method"], err)
-		}
+	client, err := rpcline.Dial(replies, requests, "amkernel-doctor")
+	if err == nil {
+		arguments := map[string]any{"code": "print('é'); 6 * 7", "packages": notablePackages, "wait": patience.Seconds()}
+		err = client.Request(rpcline.MethodCall, map[string]any{"name": "python_exec", "arguments": arguments}, &reply)
 	}
-	result := reply.Result.StructuredContent
+	if err != nil {
+		return cellResult{}, fmt.Errorf("the server did not answer: %w", err)
+	}
+	result := reply.StructuredContent
 	switch {
 	case result.Error.Type != "":
 		return result, fmt.Errorf("%s: %s", result.Error.Type, result.Error.Message)
 	case string(result.Result) != "42" || !strings.Contains(result.Stdout, "é"):
-		return result, fmt.Errorf("the cell gave an unexpected answer: %.500v", reply.Result.Content)
+		return result, fmt.Errorf("the cell gave an unexpected answer: %.500v", reply.Content)
 	}
 	return result, nil
 }

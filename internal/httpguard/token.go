@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 
+	"amkernel/internal/atomicfile"
 	"amkernel/internal/textfile"
 )
 
@@ -57,23 +58,10 @@ func parseToken(text string) (string, error) {
 	return token, nil
 }
 
-// createToken links a finished file into place, so that servers that start together all read the same whole token.
+// createToken leaves servers that start together with the same whole token.
 func createToken(path string) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, ".token-*") // mode 0600
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(rand.Text() + "\n")
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err = os.Link(draft.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return os.Rename(draft.Name(), path) // a file system without hard links
+	return atomicfile.Create(path, []byte(rand.Text()+"\n"), 0o600)
 }

@@ -1,12 +1,14 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"amkernel/internal/atomicfile"
 	"amkernel/internal/rpcline"
 )
 
@@ -64,24 +66,13 @@ func (f folder) read(name string) ([]byte, error) {
 	return data, err
 }
 
-// write replaces the file, or a link of that name, in one step. It does not
-// sync: a file torn by a power cut fails its check and is made again.
+// write replaces the file, or a link of that name, in one step.
+// A file torn by a power cut fails its check and is made again.
 func (f folder) write(name string, data []byte) error {
 	if err := checkDirectory(string(f)); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(string(f), "*"+partialSuffix)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), f.path(name))
-	}
-	if err != nil {
-		os.Remove(file.Name())
-	}
-	return err
+	return atomicfile.WriteCache(f.path(name), bytes.NewReader(data))
 }
 
 func (f folder) remove(name string) {
@@ -96,8 +87,7 @@ func (f folder) entries() []os.DirEntry {
 }
 
 const (
-	cacheSuffix   = ".cache"
-	statusSuffix  = ".status"
-	lockSuffix    = ".lock"
-	partialSuffix = ".partial"
+	cacheSuffix  = ".cache"
+	statusSuffix = ".status"
+	lockSuffix   = ".lock"
 )

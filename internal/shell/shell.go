@@ -32,15 +32,16 @@ type Options struct {
 
 type shell struct {
 	Options
-	*client
+	client
 }
 
 // Run runs the cells in order, and stops at the first that fails. The server must answer in the structured format.
 func Run(fromServer io.Reader, toServer io.Writer, options Options) error {
-	s := shell{options, &client{lines: rpcline.NewReader(fromServer), out: toServer}}
-	if err := s.initialize(); err != nil {
+	connection, err := rpcline.Dial(fromServer, toServer, ClientName)
+	if err != nil {
 		return err
 	}
+	s := shell{options, client{connection}}
 	for i, code := range s.Cells {
 		raw, r, err := s.call(map[string]any{
 			"code": code, "kernel": s.Kernel, "timeout": s.Timeout.Seconds(), "reset": s.Reset && i == 0, "restore": s.Restore && i == 0,

@@ -41,3 +41,18 @@ func TestStateGoesToTheDataDirectoryByDefault(t *testing.T) {
 		return strings.Contains(text, "proxy plain")
 	})
 }
+
+func TestDirectoriesAreReadAsAClientsSettingsHoldThem(t *testing.T) {
+	s := newSite(t)
+	s.Start(append([]string{"proxy", "--name", "quoted", "--data-dir", ` "~/my data" `, "--"}, s.command...)...)
+	harness.Eventually(t, "status lists the proxy", func() bool {
+		text, _, _ := s.Run("status", "--state-dir", "~/my data/proxy")
+		return strings.Contains(text, "proxy quoted")
+	})
+	for _, flag := range []string{"--data-dir", "--state-dir"} {
+		_, stderr, status := s.Run("status", flag, "${userHome}/data")
+		if status == 0 || !strings.Contains(stderr, flag+": the client did not expand ${userHome}") {
+			t.Errorf("%s: status %d, %s", flag, status, stderr)
+		}
+	}
+}
