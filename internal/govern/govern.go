@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"sync"
 	"time"
 
@@ -47,10 +46,9 @@ func New(options Options, config *kernel.Config) (*Governor, error) {
 		dir, err := options.DataDir()
 		return memory.New(dir, options.MemoryQuota), err
 	})
-	if config.Services == nil {
-		config.Services = map[string]kernel.Service{}
+	for op, service := range g.memoryServices() {
+		config.Offer(op, service)
 	}
-	maps.Copy(config.Services, g.memoryServices())
 	if audited := options.Audit || options.AuditCode; audited || g.Asks() {
 		dir, err := options.DataDir()
 		if err != nil {
@@ -73,7 +71,8 @@ func New(options Options, config *kernel.Config) (*Governor, error) {
 	}
 	compiled := options.Policy.Compile(g.workspace)
 	compiled.ReportAll = g.Audits()
-	config.Policy, config.Services["policy.decide"] = compiled, g.decide
+	config.Policy = compiled
+	config.Offer("policy.decide", g.decide)
 	return g, nil
 }
 

@@ -30,8 +30,17 @@ type Config struct {
 	// The rest is optional.
 	Confine  func(*Launch) error // may rewrite how Python is started
 	Policy   any                 // handed to Python at start
-	Services map[string]Service  // by the `op` of a request
 	Observer Observer
+
+	services map[string]Service
+}
+
+// Offer has a service answer Python's requests with that `op`.
+func (c *Config) Offer(op string, service Service) {
+	if c.services == nil {
+		c.services = map[string]Service{}
+	}
+	c.services[op] = service
 }
 
 // A Launch is a Python process about to be started.

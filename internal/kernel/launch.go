@@ -14,6 +14,7 @@ import (
 
 	"amkernel/internal/capture"
 	"amkernel/internal/frame"
+	"amkernel/internal/interpreter"
 	"amkernel/internal/proctree"
 	kernelpy "amkernel/kernel_py"
 )
@@ -143,4 +144,15 @@ func (p *process) greet() error {
 	p.trace.take() // a sitecustomize that prints belongs to no cell
 	p.ready.Store(true)
 	return nil
+}
+
+// interpreter is the one that holds or saved the kernel's state, even if a search would now find another.
+func (k *Kernel) interpreter(workspace string) (interpreter.Python, error) {
+	switch {
+	case k.process != nil:
+		return k.process.Python, nil
+	case k.sleeping.python.Path != "":
+		return k.sleeping.python, nil
+	}
+	return interpreter.Find(k.config.Python, workspace)
 }

@@ -86,7 +86,7 @@ func (p *process) serve(head requestHead, r Request) (value any, err error) {
 		p.moveClock(r.Cell, head)
 		return nil, nil
 	}
-	service := config.Services[head.Op]
+	service := config.services[head.Op]
 	if service == nil {
 		return nil, fmt.Errorf("this server does not offer %q", head.Op)
 	}

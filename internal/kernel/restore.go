@@ -1,15 +1,12 @@
 package kernel
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
 	"amkernel/internal/frame"
-	"amkernel/internal/interpreter"
 	"amkernel/internal/peek"
 	"amkernel/internal/result"
 )
@@ -20,9 +17,6 @@ const (
 
 	// loadAttempts allows for ten objects that end the loading process, after a first attempt that cannot tell which did.
 	loadAttempts = 12
-
-	complaintRoom = 512
-	complaintPoll = 20 * time.Millisecond
 
 	restoredFile = "restored.snapshot"
 	journalFile  = restoredFile + ".journal"
@@ -76,67 +70,6 @@ func (k *Kernel) tryRestore(o *result.Outcome) error {
 	}
 	o.Restored, err = k.replaceFrom(c.path)
 	return err
-}
-
-// thaw has a frozen copy write its file. A copy that cannot leaves a complaint instead, and waits for another try.
-func (k *Kernel) thaw(c *checkpoint) error {
-	if _, err := os.Lstat(c.path); err == nil || c.frozen == nil {
-		return err
-	}
-	if err := k.ensureDir(filepath.Dir(c.path)); err != nil {
-		return err
-	}
-	defer os.Remove(c.path + ".error")
-	complaint, err := prepareComplaint(c.path + ".error")
-	if err != nil {
-		return err
-	}
-	defer complaint.Close()
-	_ = c.frozen.Wake()
-	deadline, poll := time.After(transferTimeout), time.Tick(complaintPoll)
-	for {
-		select {
-		case <-c.frozen.Done():
-			if !peek.Exists(c.path) {
-				return fmt.Errorf("its process ended with %v", c.frozen.Exit())
-			}
-			return nil
-		case <-poll:
-			// The copy cuts the file to the length of its text.
-			text := make([]byte, complaintRoom)
-			if n, _ := complaint.ReadAt(text, 0); n < complaintRoom {
-				return errors.New(cmp.Or(string(text[:n]), "the snapshot could not be written"))
-			}
-		case <-k.aborted.c:
-			return errAborted
-		case <-deadline:
-			return errors.Join(fmt.Errorf("it took over %v", transferTimeout), c.frozen.Kill())
-		}
-	}
-}
-
-// prepareComplaint takes the room for a complaint beforehand, as the likeliest one is that the disk is full.
-func prepareComplaint(path string) (*os.File, error) {
-	_ = os.Remove(path)
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := file.Write(make([]byte, complaintRoom)); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
-
-// interpreter is the one that holds or saved the kernel's state, even if a search would now find another.
-func (k *Kernel) interpreter(workspace string) (interpreter.Python, error) {
-	switch {
-	case k.process != nil:
-		return k.process.Python, nil
-	case k.sleeping.python.Path != "":
-		return k.sleeping.python, nil
-	}
-	return interpreter.Find(k.config.Python, workspace)
 }
 
 // replaceFrom loads a saved namespace into a new process, and only then retires the old one. The file becomes the new

@@ -16,19 +16,6 @@ const (
 	maxQueuedBytes = 256 << 20
 )
 
-// A job is one turn at a kernel: a cell, or a chore such as saving.
-type job struct {
-	cell  *kernel.Cell
-	chore func(*kernel.Kernel)
-	frees bool // it ends a named kernel instead of running its cell
-
-	waiter          *Waiter // nil while no call is waiting for it
-	answeredRunning bool
-	done            chan struct{} // closed once outcome or err is set
-	outcome         *result.Outcome
-	err             error
-}
-
 // A lane is one kernel with its queue. It has a goroutine only while it has a current job.
 type lane struct {
 	*Scheduler
@@ -85,16 +72,6 @@ func (l *lane) addChore(chore func(*kernel.Kernel)) *job {
 	l.add(j)
 	return j
 }
-
-func (j *job) size() int {
-	if j.cell == nil {
-		return 0
-	}
-	return len(j.cell.Code)
-}
-
-// abandoned reports whether the call that sent the cell has stopped waiting for it.
-func (j *job) abandoned() bool { return j.answeredRunning || j.waiter == nil }
 
 func (l *lane) runningCell() *job {
 	if l.current == nil || l.current.cell == nil {
@@ -209,8 +186,7 @@ func (l *lane) armHibernation() {
 
 func (l *lane) shutDown() {
 	for _, j := range l.queue {
-		j.err = Refusal{errClosed}
-		close(j.done)
+		j.refuseAsClosed()
 	}
 	l.queue, l.queuedBytes = nil, 0
 	if running := l.runningCell(); running != nil {

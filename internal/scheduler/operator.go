@@ -59,8 +59,7 @@ func (s *Scheduler) Visit(endCells bool, visit func(name string, k *kernel.Kerne
 		}
 		for _, j := range slices.Clone(l.queue) {
 			if endCells && j.cell != nil && l.withdraw(j) {
-				j.err = Refusal{errClosed}
-				close(j.done)
+				j.refuseAsClosed()
 			}
 		}
 		turn := l.addChore(func(k *kernel.Kernel) { visit(l.name, k) })

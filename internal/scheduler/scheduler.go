@@ -70,10 +70,7 @@ type Scheduler struct {
 
 func New(config Config) *Scheduler {
 	s := &Scheduler{config: config, lanes: map[string]*lane{}, agents: map[string]*agent{}}
-	if config.Kernel.Services == nil {
-		config.Kernel.Services = map[string]kernel.Service{}
-	}
-	config.Kernel.Services["message.send"] = s.sendFromCell
+	config.Kernel.Offer("message.send", s.sendFromCell)
 	return s
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"amkernel/internal/kernel"
 )
 
 // ErrDetached is Await's answer to Call.Detach.
@@ -53,15 +55,6 @@ func (w *Waiter) Await() (*Reply, error) {
 		return w.deliver()
 	case <-expired:
 		return w.giveUp()
-	}
-}
-
-func (j *job) finished() bool {
-	select {
-	case <-j.done:
-		return true
-	default:
-		return false
 	}
 }
 
@@ -154,4 +147,12 @@ func (w *Waiter) giveUp() (*Reply, error) {
 		w.release()
 	}
 	return reply, nil
+}
+
+// Cell is the cell that the call waits for: nil if that has ended already, or if the call waits for a message.
+func (w *Waiter) Cell() *kernel.Cell {
+	if w.job == nil {
+		return nil
+	}
+	return w.job.cell
 }

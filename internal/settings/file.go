@@ -36,7 +36,7 @@ func parse(text []byte, known func(name string) bool) (map[string]entry, error) 
 	var values map[string]any
 	if err := toml.Unmarshal(text, &values); err != nil {
 		line := 1
-		if located := (*toml.DecodeError)(nil); errors.As(err, &located) {
+		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = located.Position()
 		}
 		return nil, fmt.Errorf("%d: %w (text needs quotes; a Windows path needs 'single' ones)", line, err)

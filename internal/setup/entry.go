@@ -4,10 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"runtime"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"amkernel/internal/confedit"
 	"amkernel/internal/peek"
@@ -123,27 +120,4 @@ func (t Target) write(document *confedit.Document, entry *Entry) error {
 // Substitutes reports whether the client would replace part of text by a variable's value.
 func (c Client) Substitutes(text string) bool {
 	return c.expands != "" && strings.Contains(text, c.expands)
-}
-
-// Quote writes a command line that the platform's shell reads back as these words.
-func Quote(words ...string) string {
-	plain, escapedQuote := "-_./:=+,@", `'\''`
-	if runtime.GOOS == "windows" {
-		plain, escapedQuote = `-_./:=+\`, "''" // PowerShell
-	}
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(plain, r)
-	}
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		switch {
-		case strings.ContainsFunc(word, unicode.IsControl):
-			escaped := strconv.Quote(word) // keeps control codes off the terminal
-			word = "$'" + strings.ReplaceAll(escaped[1:len(escaped)-1], "'", `\'`) + "'"
-		case word == "" || strings.ContainsFunc(word, special):
-			word = "'" + strings.ReplaceAll(word, "'", escapedQuote) + "'"
-		}
-		quoted[i] = word
-	}
-	return strings.Join(quoted, " ")
 }
