@@ -29,10 +29,12 @@ soak: build
 	TEST_AMKERNEL='$(CURDIR)/bin/amkernel' TEST_PYTHON='$(TEST_PYTHON)' go run -trimpath ./internal/soak $(ARGS)
 
 FUZZTIME ?= 10m
+PYTHON_FUZZ_SECONDS ?= 600
 fuzz:
 	@git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		echo "$$target in $$file"; \
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit 1; \
 	done
+	TEST_FUZZ_SECONDS=$(PYTHON_FUZZ_SECONDS) '$(TEST_PYTHON)' -m unittest discover -s kernel_py/tests -p test_parsers.py
 
 include .ci/release.mk

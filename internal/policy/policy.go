@@ -64,7 +64,7 @@ func (p *Policy) Asks() bool {
 	return slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Action == Ask })
 }
 
-// Config is the policy as kernel_py/amkernel/_rules.py takes it.
+// Config is the policy as kernel_py/amkernel/_policy_rules.py takes it.
 type Config struct {
 	Rules []Matcher `json:"rules"`
 	// ReportAll has the kernel tell us of every decision, not only of those that need an answer.

@@ -8,7 +8,6 @@ from _thread import allocate_lock, get_ident
 from os import getpid, read, write
 
 from . import _errors, _frames, _imports, _interrupts
-from ._frames import CHECKPOINT as CHECKPOINT  # for callers of send
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

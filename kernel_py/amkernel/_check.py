@@ -6,8 +6,8 @@ import ast
 import json
 import sys
 
-from ._intents import Intent, find_intents
-from ._rules import Rules
+from ._check_intents import Intent, find_intents
+from ._policy_rules import Rules
 
 _MAX_FRAMES = 8000  # a sum of n terms takes 2n; far more would overflow the C stack of older Pythons
 

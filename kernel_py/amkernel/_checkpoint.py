@@ -48,13 +48,12 @@ class Checkpointer:
             return max(0 if self._mode == "always" else self._next_save - monotonic(), _SHORTEST_PAUSE)
         return None
 
-    def idle(self) -> float | None:
+    def idle(self) -> None:
         began = monotonic()
         try:
             self._write(give_way=True)
         finally:
             self._next_save = monotonic() + _PAUSE_FOR_EACH_SECOND * (monotonic() - began)
-        return None
 
     def _new_path(self) -> str:
         return os.path.join(self._state_dir, f"{self._execution}-{os.urandom(8).hex()}.snapshot")
@@ -70,7 +69,7 @@ class Checkpointer:
             _channel.send(_frames.CHECKPOINT, {"execution": self._execution, "path": path, "pid": pid})
 
     def _write(self, give_way: bool) -> None:
-        saver = _imports.load("amkernel._snapshot_here")
+        saver = _imports.load("amkernel._snapshot_in_place")
         snapshot, path = saver.Snapshot(self._execution), self._new_path()
         ids = {name: id(value) for name, value in snapshot.variables.items()}
         # Waiting for the same object again would use up the budget of every later save.
@@ -95,7 +94,7 @@ class Checkpointer:
         try:
             outcome["busy"] = _imports.load("amkernel._snapshot_busy").activities()
             if not (whole and outcome["busy"]):
-                saver = _imports.load("amkernel._snapshot_apart" if self._clones else "amkernel._snapshot_here")
+                saver = _imports.load("amkernel._snapshot_in_clone" if self._clones else "amkernel._snapshot_in_place")
                 snapshot = saver.Snapshot(head["execution"], whole)
                 outcome.update(saver.save(snapshot, head["path"]))
         except Exception as error:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
     import _signal
 
-_SAVER = "amkernel._snapshot_apart"
+_SAVER = "amkernel._snapshot_in_clone"
 _MAX_COMPLAINT = 500
 
 

@@ -81,7 +81,7 @@ class Kernel:
         self._checkpoint_delay: float | None = None  # idle time after which the checkpointer wants a turn
         self._fresh = True  # there is no state yet that a checkpoint could hold
         if start.get("policy") is not None:
-            _imports.load("amkernel._policy").install(start["policy"], start["workspace"])
+            _imports.load("amkernel._policy").install(start["policy"])
 
     def serve(self) -> None:
         _channel.send(_frames.READY, self._runtime())
@@ -99,8 +99,8 @@ class Kernel:
 
     def _next_command(self) -> _frames.Frame | None:
         delay, self._checkpoint_delay = self._checkpoint_delay, None
-        while delay is not None and not _idle.wait(delay):
-            delay = self._tell_checkpoints("idle")
+        if delay is not None and not _idle.wait(delay):
+            self._tell_checkpoints("idle")
         return _idle.next_command()
 
     def _runtime(self) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import os
 import sys
 from _thread import _local
 
-from . import _callers, _channel, _events, _imports
+from . import _channel, _imports, _policy_callers, _policy_events
 from ._errors import PolicyError
-from ._rules import Rule, Rules, Target, host_target, import_targets
+from ._policy_rules import Rule, Rules, Target, host_target, import_targets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,12 +22,14 @@ _MAX_HOST_NAMES = 4096
 _ORDER = ("deny", "ask", "allow")  # nobody is asked about an operation that another rule denies
 
 
-def install(config: dict[str, Any], _workspace: str) -> None:
+def install(config: dict[str, Any]) -> None:
     """Start enforcing. Only the events that some rule is about are looked at."""
     os.environ["AMKERNEL_UNDER_POLICY"] = "1"  # `amkernel approve` refuses to run under it
     guard = _Guard(Rules(config), config["reportAll"])
     operations = guard.rules.by_operation.keys()
-    watched = {event: translate for event, (kinds, translate) in _events.EVENTS.items() if operations & kinds.split()}
+    watched = {
+        event: translate for event, (kinds, translate) in _policy_events.EVENTS.items() if operations & kinds.split()
+    }
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event in watched:
@@ -51,7 +53,7 @@ class _Guard:
         if getattr(self._thread, "translating", False):
             return
         caller = sys._getframe(1).f_back
-        if _callers.is_exempt(event, arguments, caller):
+        if _policy_callers.is_exempt(event, arguments, caller):
             return
         try:
             self._thread.translating = True  # which lists folders itself
@@ -65,11 +67,11 @@ class _Guard:
         met: dict[str, tuple[Rule, list[Target]]] = {}  # by name: there is a Rule for each operation of a rule
         for target in targets:
             rule = self.rules.first_match(target)
-            if rule and (rule.action != "allow" or self._report_all) and not _callers.reads_library(target):
+            if rule and (rule.action != "allow" or self._report_all) and not _policy_callers.reads_library(target):
                 met.setdefault(rule.name, (rule, []))[1].append(target)
         if not met:
             return
-        settled = _callers.settled(caller)
+        settled = _policy_callers.settled(caller)
         for rule, matched in sorted(met.values(), key=lambda each: _ORDER.index(each[0].action)):
             leaders: dict[str, Target] = {}  # the first of each operation: a rename both deletes and writes
             for target in matched:
@@ -107,7 +109,7 @@ def _watch_imports(guard: _Guard) -> None:
 
     def by_user() -> bool:
         caller = sys._getframe(1).f_back
-        return caller is not None and not _callers.is_library(caller)
+        return caller is not None and not _policy_callers.is_library(caller)
 
     def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         from_native_code = fromlist == [] and globals is not None  # as PyImport_Import calls it
@@ -139,9 +141,9 @@ def _watch_lookups(guard: _Guard) -> None:
             if rule and rule.action == "deny":
                 guard.enforce([target])
         found = plain_lookup(host, port, family, type, proto, flags)
-        if len(_events.host_names) > _MAX_HOST_NAMES:
-            _events.host_names.clear()
-        _events.host_names.update((entry[4][0], name) for entry in found)
+        if len(_policy_events.host_names) > _MAX_HOST_NAMES:
+            _policy_events.host_names.clear()
+        _policy_events.host_names.update((entry[4][0], name) for entry in found)
         return found
 
     sockets.getaddrinfo = _stand_in(getaddrinfo, plain_lookup)

@@ -103,10 +103,10 @@ class Cost(unittest.TestCase):
             module,
             monotonic=lambda: now,
             process_time=lambda: 0,
-            _running_and_waiting=lambda: (now * 1e9 / crowd, now * 1e9 * (1 - 1 / crowd)),
+            running_and_waiting=lambda: (now * 1e9 / crowd, now * 1e9 * (1 - 1 / crowd)),
             resident_bytes=lambda: size,
             available_bytes=lambda: available,
-            _faults_and_system_time=lambda: (faults, system_time),
+            faults_and_system_time=lambda: (faults, system_time),
         ):
             budget = module.Budget()
             for _ in range(cells):

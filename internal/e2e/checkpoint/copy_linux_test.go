@@ -89,7 +89,7 @@ func TestAKilledCopyIsNoCheckpoint(t *testing.T) {
 func TestACopyThatCannotWriteKeepsTheState(t *testing.T) {
 	c := serve(t)
 	keeper := c.Int(`
-import os, resource, amkernel._snapshot_apart # the limit would cut its bytecode cache short
+import os, resource, amkernel._snapshot_in_clone # the limit would cut its bytecode cache short
 big = bytes(100_000)
 resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, resource.RLIM_INFINITY))
 os.getppid()`)

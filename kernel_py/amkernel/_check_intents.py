@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ._commands import command_targets, shell_line
-from ._rules import Target, host_target, import_targets, path_target, tree
+from ._policy_commands import command_targets, shell_line
+from ._policy_rules import Target, host_target, import_targets, path_target, tree
 
 _MAX_TEXT = 100_000  # `s = s + s` doubles on every line
+_UNNAMEABLE = re.compile(r"[\0\ud800-\udfff]")  # the system cannot be asked about a path with these
 
 
 class Intent(NamedTuple):
@@ -163,7 +165,7 @@ class _Reader(ast.NodeVisitor):
 
 def _text(value: Any) -> str | None:
     text = value.path if isinstance(value, _Object) else value
-    return text if isinstance(text, str) and len(text) < _MAX_TEXT and "\0" not in text else None
+    return text if isinstance(text, str) and len(text) < _MAX_TEXT and not _UNNAMEABLE.search(text) else None
 
 
 def _combine(how: Any, values: list[Any]) -> str | None:

@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 
-from ._rules import Target, slashed
+from ._policy_rules import Target, slashed
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "cmd")
 _SCRIPT_FLAG = re.compile(r"-[a-z]*c|/[cC]")

@@ -6,7 +6,7 @@ import os
 import sys
 
 from . import _imports
-from ._rules import Target, slashed
+from ._policy_rules import Target, slashed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import os
 import sys
 
 from . import _imports
-from ._rules import Target, host_target, path_target, tree
+from ._policy_rules import Target, host_target, path_target, tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _connect(_socket: object, address: Any) -> list[Target]:
 
 
 def _spawn(program: Any, arguments: Any, folder: Any = None) -> list[Target]:
-    commands = _imports.load("amkernel._commands")
+    commands = _imports.load("amkernel._policy_commands")
     words = commands.split(arguments) if isinstance(arguments, str) else [os.fsdecode(each) for each in arguments]
     if program is not None:
         words[:1] = [os.fsdecode(program)]
@@ -103,7 +103,7 @@ def _spawn(program: Any, arguments: Any, folder: Any = None) -> list[Target]:
 
 
 def _system(command: Any) -> list[Target]:
-    return _spawn(None, _imports.load("amkernel._commands").shell_line(os.fsdecode(command)))
+    return _spawn(None, _imports.load("amkernel._policy_commands").shell_line(os.fsdecode(command)))
 
 
 # Each event, with the operations that it can amount to.

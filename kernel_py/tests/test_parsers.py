@@ -1,0 +1,106 @@
+"""Random input for the parsers on the Python side. `make fuzz` sets TEST_FUZZ_SECONDS to run them for longer."""
+
+import ast
+import io
+import itertools
+import os
+import random
+import shlex
+import tempfile
+import time
+import unittest
+import warnings
+
+import driver  # noqa: F401  (puts the package on the path)
+
+from amkernel import _check, _expansion, _notebook_syntax, _policy_commands, _policy_rules, _snapshot_file
+
+
+def rounds():
+    seconds = float(os.environ.get("TEST_FUZZ_SECONDS", 0))
+    end = time.monotonic() + seconds
+    seeds = itertools.takewhile(lambda _: time.monotonic() < end, itertools.count()) if seconds else range(1500)
+    return map(random.Random, seeds)
+
+
+def soup(rng, pieces, most=12):
+    return "".join(rng.choices(pieces, k=rng.randint(0, most)))
+
+
+CELL = [*"\n\n\r \t\f\ufeff\0éx1;,#\\'\"()[]{}!%@", "\r\n", "    ", "x = ", "'''", "f'{", "```", "```py", "~~~"]
+CELL += ["if x:", "def f():", "lambda: ", "await ", "del x", "return"]
+CELL += ["!ls", "%%", "%time ", "%cd ", "%whos", "%pip ", "pip install "]
+SHELL = [" ", " ", "\n", "\t", "\\", "'", '"', ";", "|", "&&", "(", ")", "`", "$", "$x", "{", "}", "<", "#", "*", "é"]
+SHELL += ["a", "A=1", "-c", "sh", "sh -c ", "env ", "/", "if"]
+
+
+class Parsers(unittest.TestCase):
+    def test_a_cell_gives_a_tree_or_a_syntax_error(self):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for rng in rounds():
+                text = soup(rng, CELL)
+                try:
+                    tree, _ = _notebook_syntax.parse(text, "<cell>")
+                    compile(tree, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+                except SyntaxError:
+                    continue
+                except Exception as error:  # before 3.12, Python itself refuses a null byte with ValueError
+                    self.assertIn("null bytes", str(error), repr(text))
+                    continue
+                masks = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and not node.id.strip("_")]
+                self.assertEqual(masks, [], repr(text))
+
+    @unittest.skipIf(os.name == "nt", "cmd.exe quotes differently")
+    def test_a_value_in_a_command_stays_one_word(self):
+        for rng in rounds():
+            value = soup(rng, SHELL)
+            line = rng.choice(["echo <{x}>", "echo <$x>", 'echo "<{x}>"', 'echo "<$x>"', "echo '<{x}>'"])
+            self.assertEqual(shlex.split(_expansion.expand(line, {"x": value})), ["echo", f"<{value}>"])
+
+    def test_the_first_program_of_any_script_is_seen(self):
+        for rng in rounds():
+            script = "probe now; " + soup(rng, SHELL)
+            targets = _policy_commands.command_targets(_policy_commands.shell_line(script))
+            self.assertIn("probe now", [target.shown for target in targets], repr(script))
+
+    def test_a_script_is_checked_whatever_its_arguments(self):
+        operations = ("read", "write", "spawn", "connect", "import")
+        rules = _policy_rules.Rules(
+            {"rules": [{"name": "no", "on": on, "action": "deny", "pattern": ""} for on in operations]}
+        )
+        calls = [
+            "open({!a})",
+            "os.system({!a})",
+            "subprocess.run([{0!a}, {0!a}])",
+            "pathlib.Path({!a}).expanduser().touch()",
+        ]
+        calls += ["urllib.request.urlopen({!a})", "socket.create_connection(({!a}, 1))", "__import__({!a})"]
+        for rng in rounds():
+            call = rng.choice(calls).format(soup(rng, [*SHELL, "\0", "\ud800", "\udcff", "~", "http://", "[", ":"]))
+            script = "import os, pathlib, socket, subprocess, urllib.request\n" + call
+            verdicts = {finding["verdict"] for finding in _check.check(script.encode(), rules) if finding["line"] == 2}
+            self.assertLessEqual(verdicts, {"deny", "may deny"}, call)
+            self.assertTrue(verdicts, call)
+
+    def test_a_damaged_snapshot_is_refused(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        path = os.path.join(folder.name, "snapshot")
+        writer = _snapshot_file.Writer(path, lambda: None, check_bulk=True)
+        writer.write(b"first")
+        writer.write(b"second")
+        writer.commit({})
+        with open(path, "rb") as file:
+            whole = file.read()
+
+        def read(data):
+            return _snapshot_file.Reader(io.BytesIO(data)).pickles(lambda: None).read()
+
+        self.assertEqual(read(whole), b"firstsecond")
+        for rng in rounds():
+            at = rng.randrange(len(whole))
+            damaged = whole[:at] + rng.randbytes(rng.randrange(3)) + whole[at + rng.choice([0, 1, 9, len(whole)]) :]
+            if damaged != whole:
+                with self.assertRaises(_snapshot_file.FileFault, msg=repr(damaged)):
+                    read(damaged)
