@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -9,11 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"sync"
 	"testing"
-	"time"
 )
 
 // Args is a JSON object.
@@ -91,29 +87,6 @@ func (m *Machine) Attach(cmd *exec.Cmd) *Client {
 	return c
 }
 
-func (c *Client) receive(stdout io.Reader) {
-	lines := bufio.NewScanner(stdout)
-	lines.Buffer(nil, 64<<20)
-	for lines.Scan() {
-		message := Message{Line: lines.Text()}
-		if !json.Valid(lines.Bytes()) {
-			c.T.Errorf("standard output holds a line that is not JSON: %.200q", message.Line)
-		}
-		_ = json.Unmarshal(lines.Bytes(), &message) // a batch has only its Line
-		c.mu.Lock()
-		c.inbox = append(c.inbox, message)
-		close(c.changed)
-		c.changed = make(chan struct{})
-		c.mu.Unlock()
-	}
-	c.mu.Lock()
-	close(c.changed)
-	c.changed = nil
-	c.mu.Unlock()
-	_ = c.Cmd.Wait()
-	close(c.exited)
-}
-
 // Initialize completes the handshake of revisions before 2026-07-28.
 func (c *Client) Initialize(name, revision string, capabilities Args) Message {
 	c.T.Helper()
@@ -188,75 +161,4 @@ func (c *Client) Request(method string, params Args) Message {
 	return c.Await(c.Send(method, params))
 }
 
-// Await takes the reply to a request.
-func (c *Client) Await(id int) Message {
-	c.T.Helper()
-	return c.Take(func(m Message) bool { return m.Method == "" && string(m.ID) == strconv.Itoa(id) })
-}
-
-// Next takes the oldest message.
-func (c *Client) Next() Message {
-	c.T.Helper()
-	return c.Take(func(Message) bool { return true })
-}
-
-// Take waits for the oldest message that matches, and leaves the others.
-func (c *Client) Take(matches func(Message) bool) Message {
-	c.T.Helper()
-	deadline := time.After(Patience)
-	for {
-		c.mu.Lock()
-		if i := slices.IndexFunc(c.inbox, matches); i >= 0 {
-			defer c.mu.Unlock()
-			message := c.inbox[i]
-			c.inbox = slices.Delete(c.inbox, i, i+1)
-			return message
-		}
-		changed := c.changed
-		c.mu.Unlock()
-		if changed == nil {
-			c.T.Fatal("the server closed its output before the expected message")
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			c.T.Fatal("the expected message did not come")
-		}
-	}
-}
-
-// Unread returns the messages that have arrived and were not taken.
-func (c *Client) Unread() []Message {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.inbox)
-}
-
 func (c *Client) Stderr() string { return c.ReadFile(c.stderrPath) }
-
-// Close ends the server's input and returns its exit status.
-func (c *Client) Close() int {
-	c.T.Helper()
-	_ = c.Stdin.Close()
-	return c.Wait()
-}
-
-// Kill ends the server with no chance to clean up.
-func (c *Client) Kill() {
-	c.T.Helper()
-	_ = c.Cmd.Process.Kill()
-	c.Wait()
-}
-
-// Wait returns the server's exit status.
-func (c *Client) Wait() int {
-	c.T.Helper()
-	select {
-	case <-c.exited:
-		return c.Cmd.ProcessState.ExitCode()
-	case <-time.After(Patience):
-		_ = c.Cmd.Process.Kill()
-		c.T.Error("the server did not exit")
-		return -1
-	}
-}
