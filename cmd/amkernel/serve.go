@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
 	"amkernel/internal/server"
 	"amkernel/internal/stdio"
 	"amkernel/internal/units"
+	"amkernel/internal/workspace"
 )
 
 type serveCommand struct {
@@ -49,16 +51,22 @@ func (c *serveCommand) Run(common *commonFlags) error {
 
 // serveStream serves one client, from kernels of this process or of a shared host.
 func serveStream(ctx context.Context, in io.Reader, out io.Writer, kernels *kernelFlags, caller callerFlags, common *commonFlags) error {
-	if caller.Share != "" {
+	_, unusable := workspace.Resolve(kernels.Cwd)
+	if caller.Share != "" && (unusable == nil || caller.byHand) {
 		return attach(ctx, in, out, kernels, caller, common)
 	}
 	e, err := newEngine(kernels, common)
 	if err != nil {
 		return err
 	}
-	// The tool's result says this too, but a person may look here first.
-	if _, err := e.kernels.Workspace(); err != nil {
-		e.Log.Error(err.Error())
+	if unusable != nil {
+		e.Log.Error(unusable.Error()) // the tool's result says this too, but a person may look here first
+	}
+	if caller.Share != "" {
+		// This engine only tells the client why it has no host. A folder made later must not start an unshared kernel.
+		e.kernels.Workspace = func() (string, error) {
+			return "", fmt.Errorf("%w. Then restart the client, to join the share %q", unusable, caller.Share)
+		}
 	}
 	return e.serveOne(ctx, in, out, caller.caller())
 }

@@ -221,3 +221,17 @@ func TestNamesAndDirectories(t *testing.T) {
 	harness.Contains(t, s.refused("serve", "--share", name), "open to other users")
 	_ = os.Chmod(dir, 0o700)
 }
+
+func TestAMissingWorkspaceIsNamedInTheResultAndStartsNothing(t *testing.T) {
+	s := newSite(t)
+	dir := filepath.Join(s.Workspace, "later")
+	c := s.join("ann", "--cwd", dir)
+	s.WriteFile("later/data.csv", "") // too late: a kernel started now would not be the shared one
+	reply := c.Exec("open('ran', 'w')")
+	harness.Contains(t, reply.Text(), dir+" does not exist", "restart the client")
+	harness.Contains(t, c.Stderr(), dir+" does not exist")
+	harness.Contains(t, s.must("status"), "No shared kernel")
+	if _, err := os.Stat(filepath.Join(dir, "ran")); err == nil {
+		t.Error("the cell ran")
+	}
+}
