@@ -137,6 +137,20 @@ func TestStalledChild(t *testing.T) {
 			equal(t, "place in order", result[outcome](t, c.Await(id)).Calls, i+1)
 		}
 	})
+	t.Run("requests are refused past 65,536 in flight", func(t *testing.T) {
+		c := newSite(t).connect()
+		child := c.call("nothing", args{}).Pid
+		c.send("stall", args{})
+		var flood strings.Builder
+		for i := range 65535 {
+			fmt.Fprintf(&flood, `{"jsonrpc":"2.0","id":"%d","method":"x"}`+"\n", i)
+		}
+		c.SendLine(flood.String())
+		expectError(t, c.Await(c.send("nothing", args{})), -32001, "65536 requests in flight", "not sent")
+		c.expectQuiet()
+		c.Kill()
+		awaitGone(t, child)
+	})
 	t.Run("a notification past the backlog ends it", func(t *testing.T) {
 		c := newSite(t).connect()
 		id := c.send("stall", args{})
