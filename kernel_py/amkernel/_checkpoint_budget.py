@@ -8,7 +8,7 @@ from ._usage import PAGE, available_bytes, faults_and_system_time, resident_byte
 
 # Checkpoints of large kernels may take a tenth of the running time. This is the share for the costs that can be
 # counted here; the rest is for those that cannot, such as ending the last copy and huge pages that stay split.
-SHARE = 0.06
+SHARE = 0.05
 
 _SMALL = 512 << 20
 _SPACING = 0.1

@@ -125,7 +125,7 @@ class Cost(unittest.TestCase):
 
     def test_a_large_kernel_spends_its_share(self):
         for crowd in (1, 4):  # processes on the kernel's core
-            self.assertAlmostEqual(self.run_cells(1 << 30, 0.14, fault_seconds=1.8, crowd=crowd)[1], 0.06, delta=0.007)
+            self.assertAlmostEqual(self.run_cells(1 << 30, 0.14, fault_seconds=1.8, crowd=crowd)[1], 0.05, delta=0.007)
         self.assertEqual(self.run_cells(1 << 30, 1)[0], 2000)
 
     def test_a_large_kernel_is_not_copied_when_memory_is_short(self):
