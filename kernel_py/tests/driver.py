@@ -127,6 +127,11 @@ class Kernel:
     def has_event(self, within):
         return bool(select.select([self._events], [], [], within)[0])
 
+    def await_sleep(self):
+        command = ["ps", "-o", "state=", "-p", str(self.process.pid)]
+        while subprocess.check_output(command, text=True).strip()[0] not in "SI":
+            assert not self.has_event(within=0.005), "the cell ended before it blocked"
+
     def interrupt(self):
         """Follow up as the server does: Python overlooks a signal that comes just before it blocks."""
         self.signal()

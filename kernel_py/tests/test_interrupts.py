@@ -31,8 +31,10 @@ class Interrupts(KernelTest):
         self.assertEqual(self.cell("x").json, 1)
 
     def test_is_reported_even_if_caught(self):
-        done = self.interrupt("try:\n    while True: abs(1)\nexcept KeyboardInterrupt: pass\n5", at="while")
-        self.assertEqual((done.json, len(done["interrupted"])), (5, 1))
+        # Some Pythons let an interrupt escape a `try` that begins with the loop itself.
+        self.cell("def spin():\n    while True: abs(1)")
+        done = self.interrupt("try: spin()\nexcept KeyboardInterrupt: pass\n5", at="while")
+        self.assertEqual((done.json, len(done["interrupted"])), (5, 2))
 
     def test_a_late_one_is_dropped_whatever_handler_the_cell_left(self):
         self.cell("import signal; signal.signal(signal.SIGINT, signal.SIG_DFL)")
@@ -70,6 +72,7 @@ class Interrupts(KernelTest):
         os.mkfifo(self.workspace / "started")
         self.kernel.begin("import os\nwhile True: os.system('echo $$ > started; exec sleep 600')")
         child = int((self.workspace / "started").read_text())
+        self.kernel.await_sleep()  # before that, the kernel does not know the child's id
         self.kernel.interrupt()
         self.assertEqual(self.kernel.finish()["error"]["type"], "KeyboardInterrupt")
         self.assertRaises(ProcessLookupError, os.getpgid, child)
