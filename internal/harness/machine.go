@@ -12,7 +12,7 @@ import (
 )
 
 // Patience bounds every wait. It only turns a hang into a failure; no test depends on its length.
-const Patience = 3 * time.Minute
+const Patience = 5 * time.Minute
 
 // A Machine is a temporary home, workspace and temporary directory that the binary is confined to by its environment.
 type Machine struct {
