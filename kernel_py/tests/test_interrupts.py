@@ -33,7 +33,7 @@ class Interrupts(KernelTest):
     def test_is_reported_even_if_caught(self):
         # Some Pythons let an interrupt escape a `try` that begins with the loop itself.
         self.cell("def spin():\n    while True: abs(1)")
-        done = self.interrupt("try: spin()\nexcept KeyboardInterrupt: pass\n5", at="while")
+        done = self.interrupt("try: spin()\nexcept KeyboardInterrupt: pass\n5", at="abs(1)")
         self.assertEqual((done.json, len(done["interrupted"])), (5, 2))
 
     def test_a_late_one_is_dropped_whatever_handler_the_cell_left(self):
@@ -65,7 +65,7 @@ class Interrupts(KernelTest):
         self.assertEqual(self.cell("artifact('a', 'x'), 'unreached' in dir()").json, ["fresh", False])
 
     def test_ends_a_repr_that_hangs(self):
-        done = self.interrupt("class Slow:\n def __repr__(self):\n  while True: abs(1)\nSlow()", at="while")
+        done = self.interrupt("class Slow:\n def __repr__(self):\n  while True: abs(1)\nSlow()", at="abs(1)")
         self.assertEqual(done["error"]["type"], "KeyboardInterrupt")
 
     def test_ends_a_cell_that_waits_in_os_system(self):
@@ -104,6 +104,6 @@ class Interrupts(KernelTest):
         self.assertFalse(self.cell("await asyncio.sleep(0); other.done()").json)
 
     def test_an_awaiting_cell_that_computes(self):
-        done = self.interrupt("import asyncio; await asyncio.sleep(0)\nwhile True: abs(1)", at="while")
+        done = self.interrupt("import asyncio; await asyncio.sleep(0)\nwhile True: abs(1)", at="abs(1)")
         self.assertEqual(done["error"]["type"], "KeyboardInterrupt")
         self.assertNotIn("base_events", done.traceback)
