@@ -61,6 +61,9 @@ func TestRefusals(t *testing.T) {
 	}
 	// A 1 x 1 canvas around a lossless bitstream that claims 16384 x 16384.
 	hidden := container(chunk("VP8X", make([]byte, 10)), chunk("VP8L", []byte{0x2f, 0xff, 0xff, 0xff, 0x0f, 0}))
+	// A 1 x 1 animation whose first frame claims 32768 x 32768.
+	hiddenFrame := container(chunk("VP8X", []byte{0x02}, make([]byte, 9)),
+		chunk("ANMF", make([]byte, 6), []byte{0xff, 0x7f, 0, 0xff, 0x7f, 0}, make([]byte, 4), chunk("ALPH", []byte{0})))
 	for _, c := range []struct {
 		data           []byte
 		declared, want string
@@ -73,6 +76,7 @@ func TestRefusals(t *testing.T) {
 		{claiming(8000, 5001), "", "40 megapixels"},
 		{claiming(100, 100), "", "not a valid image/png"},
 		{hidden, "", "16384 x 16384 px"},
+		{hiddenFrame, "", "32768 x 32768 px"},
 	} {
 		if _, err := Prepare(c.data, c.declared, 1<<20); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)

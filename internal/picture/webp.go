@@ -42,7 +42,9 @@ func firstFrame(data []byte) ([]byte, error) {
 	if bytes.HasPrefix(frame[headerSize:], []byte("ALPH")) {
 		flags[0] = hasAlpha
 	}
-	return container(chunk("VP8X", flags, frame[6:12]), frame[headerSize:]), nil
+	still := container(chunk("VP8X", flags, frame[6:12]), frame[headerSize:])
+	// The decoder allocates the alpha plane by the frame's own size, whatever the canvas claims.
+	return still, checkHeaderSize(still)
 }
 
 // checkBitstreamSize applies the limits to the pixels themselves: the canvas may claim to be smaller.
@@ -51,7 +53,11 @@ func checkBitstreamSize(data []byte) error {
 	if id == "" {
 		return errors.New("the pixels are missing or cut short")
 	}
-	config, err := webp.DecodeConfig(bytes.NewReader(container(chunk(id, bitstream))))
+	return checkHeaderSize(container(chunk(id, bitstream)))
+}
+
+func checkHeaderSize(data []byte) error {
+	config, err := webp.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return err
 	}
