@@ -54,7 +54,7 @@ class Kernel:
             stderr=self._outputs[1],
             pass_fds=theirs,
             cwd=workspace,
-            env={**os.environ, "PYTHONUNBUFFERED": "", "HOME": str(workspace), **(env or {})},
+            env={**os.environ, "PYTHONUNBUFFERED": "", "HOME": str(workspace), "TMPDIR": str(workspace), **(env or {})},
             start_new_session=True,
         )
         for descriptor in theirs:

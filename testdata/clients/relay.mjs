@@ -14,7 +14,11 @@ const { StdioClientTransport } = require(older ? "@modelcontextprotocol/sdk/clie
 const print = (message) => console.log(JSON.stringify(message));
 const client = new Client({ name, version: "1" }, library === "client-auto" ? { versionNegotiation: { mode: "auto" } } : {});
 await client.connect(new StdioClientTransport({ command, args, env: process.env }));
-client.onerror = (error) => print({ method: "complaint", params: String(error) });
+client.onerror = (error) => {
+  // These libraries take a reply at once and a notification a tick later, so progress that is read together with
+  // its call's reply looks late to them although it was written first.
+  if (!String(error).includes("progress notification for an unknown token")) print({ method: "complaint", params: String(error) });
+};
 
 const methods = {
   revision: () => client.getNegotiatedProtocolVersion(),
