@@ -16,23 +16,23 @@ linters:
     depguard:
       rules:
         sdk:
-          files: ["!**/internal/stdio/**", "!**/internal/server/**", "!**/internal/host/**", "!**/internal/proxy/**", "!$test"]
+          files: ["!**/internal/mcp/stdio/**", "!**/internal/mcp/server/**", "!**/internal/share/host/**", "!**/internal/proxy/**", "!$test"]
           deny:
             - pkg: github.com/modelcontextprotocol/go-sdk
               desc: only stdio, server, host and proxy know the SDK
         leaves:
-          files: ["**/internal/frame/*", "**/internal/capture/*", "**/internal/picture/*", "**/internal/proctree/*", "**/internal/rpcline/*", "**/internal/names/*", "**/internal/peek/*", "!$test"]
+          files: ["**/internal/run/frame/*", "**/internal/output/capture/*", "**/internal/output/picture/*", "**/internal/system/proctree/*", "**/internal/mcp/rpcline/*", "**/internal/system/names/*", "**/internal/system/files/*", "!$test"]
           deny:
             - pkg: amkernel/
               desc: a leaf imports nothing of ours
         direction:
-          files: ["**/internal/kernel/*", "**/internal/scheduler/*", "**/internal/artifact/*", "**/internal/result/*", "**/internal/ticket/*", "!$test"]
+          files: ["**/internal/run/kernel/*", "**/internal/run/scheduler/*", "**/internal/output/artifact/*", "**/internal/output/reply/*", "**/internal/mcp/ticket/*", "!$test"]
           deny:
-            - pkg: amkernel/internal/server
+            - pkg: amkernel/internal/mcp/server
               desc: imports point from the wire towards Python
-            - pkg: amkernel/internal/stdio
+            - pkg: amkernel/internal/mcp/stdio
               desc: imports point from the wire towards Python
-            - pkg: amkernel/internal/host
+            - pkg: amkernel/internal/share/host
               desc: imports point from the wire towards Python
 formatters:
   enable: [gofmt]

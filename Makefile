@@ -23,10 +23,10 @@ lint:
 	mypy
 
 bench: build
-	@. .ci/tools && need_science && need_clients && TEST_AMKERNEL='$(CURDIR)/bin/amkernel' go run -trimpath ./internal/bench $(ARGS)
+	@. .ci/tools && need_science && need_clients && TEST_AMKERNEL='$(CURDIR)/bin/amkernel' go run -trimpath ./internal/dev/bench $(ARGS)
 
 soak: build
-	TEST_AMKERNEL='$(CURDIR)/bin/amkernel' TEST_PYTHON='$(TEST_PYTHON)' go run -trimpath ./internal/soak $(ARGS)
+	TEST_AMKERNEL='$(CURDIR)/bin/amkernel' TEST_PYTHON='$(TEST_PYTHON)' go run -trimpath ./internal/dev/soak $(ARGS)
 
 FUZZTIME ?= 10m
 PYTHON_FUZZ_SECONDS ?= 600

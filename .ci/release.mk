@@ -14,22 +14,22 @@ fish_completion = share/fish/vendor_completions.d/amkernel.fish
 .PHONY: dist install uninstall test-release vet-platforms test-windows test-windows-core
 
 dist:
-	go run ./internal/release -version '$(VERSION)' $(TARGETS)
+	go run ./internal/dev/release -version '$(VERSION)' $(TARGETS)
 
 install uninstall: export ROOT = $(install_root)
 install: build
 	mkdir -p "$$ROOT/bin" $(foreach file,$(bash_completion) $(zsh_completion) $(fish_completion),"$$ROOT/$(dir $(file))")
 	install -m 755 bin/amkernel "$$ROOT/bin/amkernel"
-	install -m 644 internal/completion/amkernel.bash "$$ROOT/$(bash_completion)"
-	install -m 644 internal/completion/amkernel.zsh "$$ROOT/$(zsh_completion)"
-	install -m 644 internal/completion/amkernel.fish "$$ROOT/$(fish_completion)"
+	install -m 644 internal/cli/completion/amkernel.bash "$$ROOT/$(bash_completion)"
+	install -m 644 internal/cli/completion/amkernel.zsh "$$ROOT/$(zsh_completion)"
+	install -m 644 internal/cli/completion/amkernel.fish "$$ROOT/$(fish_completion)"
 
 uninstall:
 	rm -f $(foreach file,bin/amkernel $(bash_completion) $(zsh_completion) $(fish_completion),"$$ROOT/$(file)")
 
 # Checks `make dist` and `make install` in fresh clones of the last commit.
 test-release:
-	TEST_RELEASE=1 go test -count=1 ./internal/e2e/release
+	TEST_RELEASE=1 go test -count=1 ./internal/dev/e2e/release
 
 vet-platforms:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
@@ -42,4 +42,4 @@ test-windows:
 
 test-windows-core:
 	.ci/wine setup
-	.ci/wine test -count=1 ./internal/proctree ./internal/e2e/platform
+	.ci/wine test -count=1 ./internal/system/proctree ./internal/dev/e2e/platform

@@ -13,10 +13,10 @@ import (
 	"path/filepath"
 	"sync"
 
-	"amkernel/internal/atomicfile"
+	"amkernel/internal/system/files"
 )
 
-//go:embed boot.py amkernel/*.py
+//go:embed boot.py amkernel/*.py amkernel/*/*.py
 var sources embed.FS
 
 // Boot is the script to run, relative to the unpacked directory.
@@ -60,7 +60,7 @@ func unpackInto(parent string) (string, error) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		return atomicfile.WriteCache(path, content)
+		return files.ReplaceCache(path, content)
 	})
 }
 

@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"amkernel/internal/approval"
+	"amkernel/internal/govern/approval"
 )
 
 type answerFlags struct {

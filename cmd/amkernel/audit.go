@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"amkernel/internal/audit"
+	"amkernel/internal/govern/audit"
 )
 
 type auditCommand struct {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"os"
 
-	"amkernel/internal/interpreter"
-	"amkernel/internal/policy"
-	"amkernel/internal/workspace"
+	"amkernel/internal/govern/policy"
+	"amkernel/internal/python/interpreter"
+	"amkernel/internal/python/workspace"
 )
 
 type checkCommand struct {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"amkernel/internal/completion"
+	"amkernel/internal/cli/completion"
 )
 
 type completionCommand struct {

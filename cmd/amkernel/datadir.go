@@ -3,9 +3,8 @@ package main
 import (
 	"fmt"
 
-	"amkernel/internal/datadir"
 	"amkernel/internal/proxy"
-	"amkernel/internal/userpath"
+	"amkernel/internal/system/files"
 )
 
 // dataDirFlag is embedded by every command that uses the data directory.
@@ -13,7 +12,7 @@ type dataDirFlag struct {
 	DataDir string `placeholder:"DIR" help:"Where shared kernels, audit logs and memory are kept (default: the platform's data directory)."`
 }
 
-func (f dataDirFlag) dataDir() (string, error) { return datadir.Resolve(f.DataDir) }
+func (f dataDirFlag) dataDir() (string, error) { return files.DataDir(f.DataDir) }
 
 // proxyStateDir resolves a --state-dir, which may be empty.
 func (f dataDirFlag) proxyStateDir(chosen string) (string, error) {
@@ -21,7 +20,7 @@ func (f dataDirFlag) proxyStateDir(chosen string) (string, error) {
 		dataDir, err := f.dataDir()
 		return proxy.DefaultStateDir(dataDir), err
 	}
-	dir, err := userpath.Expand(chosen)
+	dir, err := files.ExpandPath(chosen)
 	if err != nil {
 		return "", fmt.Errorf("--state-dir: %w", err)
 	}

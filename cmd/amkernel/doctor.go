@@ -6,8 +6,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"amkernel/internal/doctor"
-	"amkernel/internal/settings"
+	"amkernel/internal/cli/doctor"
+	"amkernel/internal/cli/settings"
 )
 
 type doctorCommand struct {

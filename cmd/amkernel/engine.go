@@ -8,13 +8,13 @@ import (
 	"os/signal"
 	"syscall"
 
-	"amkernel/internal/artifact"
-	"amkernel/internal/kernel"
-	"amkernel/internal/scheduler"
-	"amkernel/internal/server"
-	"amkernel/internal/tempdir"
-	"amkernel/internal/units"
-	"amkernel/internal/workspace"
+	"amkernel/internal/mcp/server"
+	"amkernel/internal/output/artifact"
+	"amkernel/internal/python/workspace"
+	"amkernel/internal/run/kernel"
+	"amkernel/internal/run/scheduler"
+	"amkernel/internal/system/tempdir"
+	"amkernel/internal/system/units"
 )
 
 // kernelFlags say how kernels run. They survive encoding/json, on their way to a shared host.

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/term"
 
-	"amkernel/internal/server"
-	"amkernel/internal/shell"
-	"amkernel/internal/textfile"
-	"amkernel/internal/units"
+	"amkernel/internal/cli/exec"
+	"amkernel/internal/mcp/server"
+	"amkernel/internal/system/files"
+	"amkernel/internal/system/units"
 )
 
 type execCommand struct {
@@ -51,7 +51,7 @@ func (c *execCommand) Run(common *commonFlags) error {
 		served <- serveStream(ctx, requests, replies, &c.kernelFlags, callerFlags{Format: server.Structured, shareFlags: c.shareFlags}, common)
 		_, _ = requests.Close(), replies.Close()
 	}()
-	err = shell.Run(fromServer, toServer, shell.Options{
+	err = exec.Run(fromServer, toServer, exec.Options{
 		Cells: cells, Kernel: c.Kernel, Timeout: c.Timeout.Duration(), Reset: c.Reset, Restore: c.Restore,
 		JSON: c.JSON, OutDir: c.Out, Stdout: os.Stdout, Stderr: os.Stderr,
 	})
@@ -66,20 +66,20 @@ func (c *execCommand) Run(common *commonFlags) error {
 }
 
 func (c *execCommand) cells() (cells []string, err error) {
-	files := c.File
-	if len(files)+len(c.Cells) == 0 {
+	paths := c.File
+	if len(paths)+len(c.Cells) == 0 {
 		if term.IsTerminal(int(os.Stdin.Fd())) {
 			return nil, errors.New("give a cell, -f FILE or standard input, as in: amkernel exec '1 + 1'")
 		}
-		files = []string{"-"}
+		paths = []string{"-"}
 	}
-	for _, name := range files {
+	for _, name := range paths {
 		var text []byte
 		if name == "-" {
 			name = "standard input"
-			text, err = textfile.ReadFrom(os.Stdin, name)
+			text, err = files.ReadTextFrom(os.Stdin, name)
 		} else {
-			text, err = textfile.Read(name)
+			text, err = files.ReadText(name)
 		}
 		if err != nil {
 			return nil, err

@@ -5,10 +5,10 @@ import (
 	"os"
 
 	"amkernel/internal/govern"
-	"amkernel/internal/policy"
-	"amkernel/internal/server"
-	"amkernel/internal/units"
-	"amkernel/internal/userpath"
+	"amkernel/internal/govern/policy"
+	"amkernel/internal/mcp/server"
+	"amkernel/internal/system/files"
+	"amkernel/internal/system/units"
 )
 
 type governFlags struct {
@@ -28,7 +28,7 @@ func (f policyFlag) loadPolicy() (*policy.Policy, error) {
 	if f.Policy == "" {
 		return nil, nil
 	}
-	path, err := userpath.Expand(f.Policy)
+	path, err := files.ExpandPath(f.Policy)
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"amkernel/internal/httpguard"
-	"amkernel/internal/units"
-	"amkernel/internal/userpath"
-	"amkernel/internal/workspace"
+	"amkernel/internal/mcp/httpguard"
+	"amkernel/internal/python/workspace"
+	"amkernel/internal/system/files"
+	"amkernel/internal/system/units"
 )
 
 type httpFlags struct {
@@ -61,7 +61,7 @@ func (c *serveCommand) guardConfig() (config httpguard.Config, err error) {
 	config = httpguard.Config{Address: c.HTTP, TokenFile: c.TokenFile, CertFile: c.TLSCert, KeyFile: c.TLSKey,
 		Insecure: c.HTTPInsecure, Hosts: c.HTTPHost, Idle: c.HTTPIdle.Duration()}
 	for _, path := range []*string{&config.TokenFile, &config.CertFile, &config.KeyFile} {
-		if *path, err = userpath.Expand(*path); err != nil {
+		if *path, err = files.ExpandPath(*path); err != nil {
 			return config, err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"amkernel/internal/setup"
+	"amkernel/internal/cli/setup"
 )
 
 type clientFlags struct {

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"os"
 
-	"amkernel/internal/userpath"
+	"amkernel/internal/system/files"
 )
 
 type logFlags struct {
@@ -21,7 +21,7 @@ func (f logFlags) logger() (*slog.Logger, error) {
 	}
 	out := os.Stderr
 	if f.LogFile != "" {
-		path, err := userpath.Expand(f.LogFile)
+		path, err := files.ExpandPath(f.LogFile)
 		if err == nil {
 			out, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		}

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
-	"amkernel/internal/residency"
-	"amkernel/internal/settings"
-	"amkernel/internal/shell"
+	"amkernel/internal/cli/exec"
+	"amkernel/internal/cli/settings"
 )
 
 // version is stamped in by release builds.
@@ -42,9 +40,6 @@ const (
 	statusUsage   = 2
 )
 
-// startUp is long enough for a handshake and a first cell.
-const startUp = 100 * time.Millisecond
-
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) (status int) {
@@ -61,11 +56,10 @@ func run(args []string) (status int) {
 		fmt.Fprintf(os.Stderr, "amkernel: %v\nSee `amkernel --help`.\n", cmp.Or(resolver.Err(), err))
 		return statusUsage
 	}
-	time.AfterFunc(startUp, residency.ReleaseCode)
 	switch err := parsed.Run(&common); {
 	case err == nil:
 		return 0
-	case !errors.Is(err, shell.ErrCellFailed):
+	case !errors.Is(err, exec.ErrCellFailed):
 		fmt.Fprintln(os.Stderr, "amkernel:", err)
 	}
 	return statusFailure

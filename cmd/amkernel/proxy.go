@@ -3,9 +3,9 @@ package main
 import (
 	"os"
 
+	"amkernel/internal/mcp/stdio"
 	"amkernel/internal/proxy"
-	"amkernel/internal/stdio"
-	"amkernel/internal/units"
+	"amkernel/internal/system/units"
 )
 
 type proxyCommand struct {

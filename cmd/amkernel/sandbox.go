@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"amkernel/internal/datadir"
-	"amkernel/internal/kernel"
-	"amkernel/internal/sandbox"
-	"amkernel/internal/units"
-	"amkernel/internal/userpath"
+	"amkernel/internal/govern/sandbox"
+	"amkernel/internal/run/kernel"
+	"amkernel/internal/system/files"
+	"amkernel/internal/system/units"
 )
 
 type sandboxFlags struct {
@@ -27,9 +26,9 @@ type sandboxFlags struct {
 const leastMemory units.Bytes = 32 << 20
 
 // keepFromKernels names files of ours that a sandboxed kernel must not reach. Call it before newEngine.
-func (f *sandboxFlags) keepFromKernels(files ...string) {
-	for _, file := range files {
-		if path, err := userpath.Expand(file); file != "" && err == nil {
+func (f *sandboxFlags) keepFromKernels(paths ...string) {
+	for _, file := range paths {
+		if path, err := files.ExpandPath(file); file != "" && err == nil {
 			path, _ = filepath.Abs(path)
 			f.PrivateFiles = append(f.PrivateFiles, path)
 		}
@@ -79,7 +78,7 @@ func (f *sandboxFlags) sandboxSite(e *engine) (sandbox.Site, error) {
 	workspace, workspaceErr := e.kernels.Workspace()
 	dataDir, dataErr := e.flags.dataDir()
 	site := sandbox.Site{Workspace: workspace, DataDir: dataDir, PrivateFiles: f.PrivateFiles, TempDir: e.kernels.Temp.Ensure}
-	if usual, err := datadir.Resolve(""); err == nil {
+	if usual, err := files.DataDir(""); err == nil {
 		site.PrivateDirs = []string{usual} // other servers keep their keys there
 	}
 	return site, errors.Join(workspaceErr, dataErr)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"amkernel/internal/shell"
+	"amkernel/internal/cli/exec"
 )
 
 type sendCommand struct {
@@ -22,7 +22,7 @@ func (c *sendCommand) Run() error {
 	if err := errors.Join(err, shareFlags{Agent: c.Agent}.checkAgent()); err != nil {
 		return err
 	}
-	recipients, err := share.Send(cmp.Or(c.Agent, shell.ClientName), c.To, c.Text)
+	recipients, err := share.Send(cmp.Or(c.Agent, exec.ClientName), c.To, c.Text)
 	if err == nil {
 		fmt.Printf("Sent to %s.\n", strings.Join(recipients, ", "))
 	}

@@ -7,10 +7,10 @@ import (
 	"io"
 	"time"
 
-	"amkernel/internal/server"
-	"amkernel/internal/stdio"
-	"amkernel/internal/units"
-	"amkernel/internal/workspace"
+	"amkernel/internal/mcp/server"
+	"amkernel/internal/mcp/stdio"
+	"amkernel/internal/python/workspace"
+	"amkernel/internal/system/units"
 )
 
 type serveCommand struct {

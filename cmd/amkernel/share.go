@@ -9,9 +9,9 @@ import (
 	"io"
 	"time"
 
-	"amkernel/internal/host"
-	"amkernel/internal/names"
-	"amkernel/internal/units"
+	"amkernel/internal/share/host"
+	"amkernel/internal/system/names"
+	"amkernel/internal/system/units"
 )
 
 type shareFlags struct {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"amkernel/internal/host"
-	"amkernel/internal/interpreter"
-	"amkernel/internal/workspace"
+	"amkernel/internal/python/interpreter"
+	"amkernel/internal/python/workspace"
+	"amkernel/internal/share/host"
 )
 
 // shareSettings lists what a host and its clients compare. A person is held only to the flags that they gave.

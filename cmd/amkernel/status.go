@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 
-	"amkernel/internal/approval"
-	"amkernel/internal/host"
+	"amkernel/internal/govern/approval"
 	"amkernel/internal/proxy"
+	"amkernel/internal/share/host"
 )
 
 type statusCommand struct {

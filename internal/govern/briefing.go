@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"amkernel/internal/units"
+	"amkernel/internal/system/units"
 )
 
 // listedRules keeps a long policy from filling a model's context; the resource has all of it.

@@ -3,9 +3,9 @@ package govern
 import (
 	"fmt"
 
-	"amkernel/internal/audit"
-	"amkernel/internal/kernel"
-	"amkernel/internal/result"
+	"amkernel/internal/govern/audit"
+	result "amkernel/internal/output/reply"
+	"amkernel/internal/run/kernel"
 )
 
 // cellRecorder writes the two records of each cell.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"amkernel/internal/approval"
-	"amkernel/internal/audit"
-	"amkernel/internal/kernel"
-	"amkernel/internal/policy"
+	"amkernel/internal/govern/approval"
+	"amkernel/internal/govern/audit"
+	"amkernel/internal/govern/policy"
+	"amkernel/internal/run/kernel"
 )
 
 // maxTargetBytes is above what the kernel cuts a target to.

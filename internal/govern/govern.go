@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"amkernel/internal/approval"
-	"amkernel/internal/audit"
-	"amkernel/internal/kernel"
+	"amkernel/internal/govern/approval"
+	"amkernel/internal/govern/audit"
+	"amkernel/internal/govern/policy"
 	"amkernel/internal/memory"
-	"amkernel/internal/policy"
+	"amkernel/internal/run/kernel"
 )
 
 // Options are the operator's choices.

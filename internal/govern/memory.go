@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 
-	"amkernel/internal/kernel"
 	"amkernel/internal/memory"
+	"amkernel/internal/run/kernel"
 )
 
 // An entry is what a request from kernel_py/amkernel/_memory.py is about.

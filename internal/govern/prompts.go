@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"amkernel/internal/policy"
+	"amkernel/internal/govern/policy"
 )
 
 const maxArgumentBytes = 16 << 10

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"amkernel/internal/approval"
-	"amkernel/internal/kernel"
+	"amkernel/internal/govern/approval"
+	"amkernel/internal/run/kernel"
 )
 
 // questions holds what each paused cell is waiting for, so that the call that waits for the cell can ask its client.

@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"strings"
 
+	"amkernel/internal/govern/policy"
 	"amkernel/internal/memory"
-	"amkernel/internal/policy"
 )
 
 // ErrNoResource is the error for a URI that names nothing that the agent may read.

@@ -15,8 +15,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"amkernel/internal/atomicfile"
-	"amkernel/internal/filelock"
+	"amkernel/internal/system/files"
 )
 
 const (
@@ -74,7 +73,7 @@ func (s *Store) create(agent string) error {
 	if s.exists(agent) {
 		return nil
 	}
-	unlock, err := filelock.Hold(filepath.Join(s.dir, "lock"))
+	unlock, err := files.Lock(filepath.Join(s.dir, "lock"))
 	if err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (s *Store) create(agent string) error {
 	if err := db.Close(); err != nil {
 		return err
 	}
-	defer atomicfile.SyncDir(s.dir)
+	defer files.SyncDir(s.dir)
 	return os.Rename(draft, s.path(agent))
 }
 
@@ -168,12 +167,12 @@ func (s *Store) open(agent string, readOnly bool, use func(*bolt.DB) error) (err
 			s.damaged, err = info, damage
 		}
 	}()
-	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: filelock.Patience})
+	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: files.LockPatience})
 	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
 		return damage
 	}
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return fmt.Errorf("another process has held %s for %v", path, filelock.Patience)
+		return fmt.Errorf("another process has held %s for %v", path, files.LockPatience)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot open %s: %w", path, err)

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"amkernel/internal/atomicfile"
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/system/files"
 )
 
 const (
@@ -145,7 +145,7 @@ func (c cache) clear(kind string) {
 // prune removes the oldest files past the limit, and the drafts of killed proxies with them.
 func (c cache) prune() {
 	entries := slices.DeleteFunc(c.dir.entries(), func(entry os.DirEntry) bool {
-		return !strings.HasSuffix(entry.Name(), cacheSuffix) && !strings.HasSuffix(entry.Name(), atomicfile.DraftSuffix)
+		return !strings.HasSuffix(entry.Name(), cacheSuffix) && !strings.HasSuffix(entry.Name(), files.DraftSuffix)
 	})
 	if len(entries) <= maxCacheFiles {
 		return

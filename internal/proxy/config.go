@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"amkernel/internal/names"
+	"amkernel/internal/system/names"
 )
 
 // Profile says what an idle child's state is worth.

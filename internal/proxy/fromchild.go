@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 // ownRoom is the part of the client's backlog that is kept for the proxy's own

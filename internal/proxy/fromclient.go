@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 // A request is one of the client's, or a private one of the proxy's, that has not been answered.

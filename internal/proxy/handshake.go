@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 // A message is a line for the child, with its request if it is one.

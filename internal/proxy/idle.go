@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"amkernel/internal/proctree"
+	"amkernel/internal/system/proctree"
 )
 
 func (p *proxy) idle() bool {

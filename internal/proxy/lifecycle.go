@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 // A child is one run of the server. Events from one that is no longer proxy.child are ignored.

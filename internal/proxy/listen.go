@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 // A listen is the state of a subscriptions/listen request. Clients of revision

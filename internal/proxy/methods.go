@@ -3,7 +3,7 @@ package proxy
 import (
 	"encoding/json"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"amkernel/internal/proctree"
+	"amkernel/internal/system/proctree"
 )
 
 const (

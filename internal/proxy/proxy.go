@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"amkernel/internal/proctree"
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/system/proctree"
 )
 
 // The proxy's own error codes.

@@ -3,7 +3,7 @@ package proxy
 import (
 	"encoding/json"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 // maxLists bounds the distinct list requests, pages included, that a session caches and refreshes.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
 )
 
 const samples = "../../testdata/formats/proxy-v1"

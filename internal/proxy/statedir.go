@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"amkernel/internal/atomicfile"
-	"amkernel/internal/rpcline"
+	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/system/files"
 )
 
 // maxStateFile is a line's worth of answer and its wrapping.
@@ -72,7 +72,7 @@ func (f folder) write(name string, data []byte) error {
 	if err := checkDirectory(string(f)); err != nil {
 		return err
 	}
-	return atomicfile.WriteCache(f.path(name), bytes.NewReader(data))
+	return files.ReplaceCache(f.path(name), bytes.NewReader(data))
 }
 
 func (f folder) remove(name string) {

@@ -5,7 +5,7 @@ Each loads its implementation on first use, so that a kernel starts without them
 
 from __future__ import annotations
 
-from ._errors import ArtifactError, DisplayError, MessageError, PolicyError, QuotaError, ReadLimitError
+from amkernel._errors import ArtifactError, DisplayError, MessageError, PolicyError, QuotaError, ReadLimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _ABSENT: Any = object()
 
 def display(value: object, *more: object, mime_type: str | None = None) -> None:
     """Add a JSON value, image bytes, a figure or any other object to the result's displays."""
-    from ._display import show
+    from amkernel._show.display import show
 
     for each in (value, *more):
         show(each, mime_type)
@@ -40,21 +40,21 @@ def display(value: object, *more: object, mime_type: str | None = None) -> None:
 
 def artifact(name: str, content: object, *, mime_type: str | None = None) -> dict[str, Any]:
     """Store text, bytes or a JSON value, and return its reference (with `uri`, `size` and `sha256`)."""
-    from ._artifacts import store
+    from amkernel._core.artifacts import store
 
     return store(name, content, mime_type)
 
 
 def read(path: str | PathLike[str], *, binary: bool = False, limit: int = 1 << 20) -> str | bytes:
     """Return a file inside the workspace, of at most `limit` bytes, or the whole of an artifact given its URI."""
-    from ._files import read_file
+    from amkernel._core.files import read_file
 
     return read_file(path, binary, limit)
 
 
 def write(path: str | PathLike[str], content: str | bytes) -> int:
     """Replace a file inside the workspace atomically, and return the number of bytes written."""
-    from ._files import write_file
+    from amkernel._core.files import write_file
 
     return write_file(path, content)
 
@@ -75,7 +75,7 @@ def env(key: str = _ABSENT, value: str | None = _ABSENT) -> dict[str, str] | str
 
 def send(text: str, to: str | None = None) -> None:
     """Send a message to the other agents of a shared kernel, or only to the agent named `to`."""
-    from ._channel import request
+    from amkernel._core.channel import request
 
     if not isinstance(text, str) or not isinstance(to, (str, type(None))):
         raise MessageError("text and to must be strings")
@@ -83,7 +83,7 @@ def send(text: str, to: str | None = None) -> None:
 
 
 def __getattr__(name: str) -> Any:
-    from ._imports import load
+    from amkernel._core.imports import load
 
     if name == "memory":
         return load("amkernel._memory").memory

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from . import _channel, _strict
-from ._errors import QuotaError
+from amkernel._core import channel, strict
+from amkernel._errors import QuotaError
 
 _MAX_VALUE = 1 << 20
 _MAX_KEY = 256
@@ -48,7 +48,7 @@ class Memory(MutableMapping[str, Any]):
         return _store("memory.setdefault", key, default)[0]
 
     def clear(self) -> None:
-        _channel.request("memory.clear")
+        channel.request("memory.clear")
 
     def __repr__(self) -> str:
         return f"<amkernel.memory with keys {_keys()}>"
@@ -58,7 +58,7 @@ class Memory(MutableMapping[str, Any]):
 
 
 def _keys() -> list[str]:
-    keys: list[str] = _channel.request("memory.keys")[0]
+    keys: list[str] = channel.request("memory.keys")[0]
     return keys
 
 
@@ -68,7 +68,7 @@ def _is_key(key: object) -> bool:
 
 
 def _fetch(op: str, key: str) -> Any:
-    found = _channel.request(op, key=key)[0] if _is_key(key) else None  # a list of one, as null is a value too
+    found = channel.request(op, key=key)[0] if _is_key(key) else None  # a list of one, as null is a value too
     if not found:
         raise KeyError(key)
     return found[0]
@@ -80,12 +80,12 @@ def _store(op: str, key: str, value: object) -> Any:
     if not _is_key(key):
         raise ValueError(f"a memory key is valid Unicode of at most {_MAX_KEY} characters")
     try:
-        _, text = _strict.convert(value, _MAX_VALUE)
-    except _strict.NotJSONError as error:
+        _, text = strict.convert(value, _MAX_VALUE)
+    except strict.NotJSONError as error:
         raise TypeError(f"a memory value must be JSON, but {error}") from None
-    except _strict.TooLargeError:
+    except strict.TooLargeError:
         raise QuotaError("a memory value takes at most 1 MiB as JSON; write larger data to a file") from None
-    return _channel.request(op, text, key=key)[0]
+    return channel.request(op, text, key=key)[0]
 
 
 memory = Memory()

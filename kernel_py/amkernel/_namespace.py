@@ -6,7 +6,7 @@ import builtins
 import os
 import sys
 
-from . import artifact, display, env, read, write
+from amkernel import artifact, display, env, read, write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -41,7 +41,7 @@ class Async(KernelTest):
     def test_a_task_that_blocks_the_loop_is_interrupted_on_request(self):
         os.mkfifo(self.workspace / "pipe")
         self.cell(
-            "import asyncio, amkernel._loop; amkernel._loop._STALE_SIGNAL = 0\n"
+            "import asyncio, amkernel._core.loop; amkernel._core.loop._STALE_SIGNAL = 0\n"
             "async def block():\n open('pipe', 'w').close()\n while True: abs(1)\n"
             "task = asyncio.create_task(block())"
         )

@@ -63,7 +63,7 @@ class Running(KernelTest):
             self.assertEqual((done.json, done.stdout, done.requests), (status, "once", []))
 
     def test_children_do_not_inherit_the_pipes(self):
-        probe = "import os; from amkernel._channel import *; [os.get_inheritable(n) for n in (commands, events, trace)]"
+        probe = "from amkernel._core.channel import *; [os.get_inheritable(n) for n in (commands, events, trace)]"
         self.assertEqual(self.cell(probe).json, [False] * 3)
 
     def test_packages(self):
@@ -129,7 +129,7 @@ class Importing(KernelTest):
         self.start(env={"PYTHONDONTWRITEBYTECODE": "1", "PYTHONPYCACHEPREFIX": str(cache)})
         self.cell("import mine; {1}")
         cached = {path.name.partition(".")[0] for path in cache.rglob("*.pyc")}
-        self.assertLessEqual({"_main", "_reprs"}, cached)
+        self.assertLessEqual({"main", "reprs"}, cached)
         self.assertNotIn("mine", cached)
 
     def test_an_old_python_gets_one_clear_line(self):

@@ -73,8 +73,8 @@ class SaveMode(SnapshotTest):
         self.start(checkpoint="save", stateDir=str(self.workspace))
         os.mkfifo(self.workspace / "saving")
         self.cell("""
-import amkernel._snapshot_save, time
-amkernel._snapshot_save.PATIENCE = 999
+import amkernel._state.save, time
+amkernel._state.save.PATIENCE = 999
 class Slow:
     def __reduce__(self):
         open("saving", "w").close()
@@ -96,7 +96,7 @@ class Cost(unittest.TestCase):
     """Runs the budget against a made-up clock and kernel."""
 
     def run_cells(self, size, seconds, fault_seconds=0.0, available=1 << 40, cells=2000, crowd=1):
-        from amkernel import _checkpoint_budget as module
+        from amkernel._state import budget as module
 
         now = faults = system_time = copies = 0
         with mock.patch.multiple(

@@ -5,13 +5,13 @@ import unittest
 
 from driver import HOME
 
-from amkernel import _frames
+from amkernel._core import frames
 
 SAMPLES = json.loads((HOME.parent / "testdata" / "frames.json").read_text(encoding="utf-8"))
 
 
 def unpack(data):
-    return _frames.unpack(io.BytesIO(data).read)
+    return frames.unpack(io.BytesIO(data).read)
 
 
 class Frames(unittest.TestCase):
@@ -20,15 +20,15 @@ class Frames(unittest.TestCase):
         for sample in SAMPLES:
             with self.subTest(sample["name"]):
                 wire, body = bytes.fromhex(sample["hex"]), sample["body"].encode()
-                self.assertEqual(getattr(_frames, sample["name"].upper()), sample["kind"])
+                self.assertEqual(getattr(frames, sample["name"].upper()), sample["kind"])
                 self.assertEqual(unpack(wire), (sample["kind"], sample["head"], body))
-                self.assertEqual(_frames.pack(sample["kind"], sample["head"], len(body)) + body, wire)
+                self.assertEqual(frames.pack(sample["kind"], sample["head"], len(body)) + body, wire)
 
     def test_round_trip_in_pieces_of_any_size(self):
         rng = random.Random(1)
-        frames = [(rng.randrange(256), {"é\n": [rng.random()]}, rng.randbytes(rng.randrange(300))) for _ in range(200)]
-        stream = io.BytesIO(b"".join(_frames.pack(kind, head, len(body)) + body for kind, head, body in frames))
-        self.assertEqual(list(iter(lambda: _frames.unpack(lambda n: stream.read(rng.randint(1, n))), None)), frames)
+        sent = [(rng.randrange(256), {"é\n": [rng.random()]}, rng.randbytes(rng.randrange(300))) for _ in range(200)]
+        stream = io.BytesIO(b"".join(frames.pack(kind, head, len(body)) + body for kind, head, body in sent))
+        self.assertEqual(list(iter(lambda: frames.unpack(lambda n: stream.read(rng.randint(1, n))), None)), sent)
 
     def test_damage_gives_a_frame_or_a_protocol_error(self):
         rng = random.Random(2)
@@ -38,18 +38,18 @@ class Frames(unittest.TestCase):
             wire[rng.randrange(len(wire))] = rng.randrange(256)
             try:
                 self.assertIsInstance(unpack(bytes(wire))[1], dict)
-            except _frames.ProtocolError:
+            except frames.ProtocolError:
                 refused += 1
         self.assertGreater(refused, 500)
 
     def test_a_cut_frame_is_refused(self):
         wire = bytes.fromhex(SAMPLES[0]["hex"])
         for length in range(1, len(wire)):
-            with self.assertRaisesRegex(_frames.ProtocolError, "ended inside"):
+            with self.assertRaisesRegex(frames.ProtocolError, "ended inside"):
                 unpack(wire[:length])
 
     def test_limits(self):
-        with self.assertRaisesRegex(_frames.ProtocolError, "too large"):
+        with self.assertRaisesRegex(frames.ProtocolError, "too large"):
             unpack(b"AK\x01\x02" + b"\xff" * 8)
         with self.assertRaisesRegex(ValueError, "too large"):
-            _frames.pack(_frames.REQUEST, {}, _frames.MAX_BODY + 1)
+            frames.pack(frames.REQUEST, {}, frames.MAX_BODY + 1)

@@ -78,7 +78,7 @@ class Interrupts(KernelTest):
         self.assertRaises(ProcessLookupError, os.getpgid, child)
 
     def test_questions_in_quick_succession_do_not_pile_up_in_the_cell(self):
-        self.cell("import os, signal, amkernel._interrupts as ours; asked = 0")
+        self.cell("import os, signal, amkernel._core.interrupts as ours; asked = 0")
         self.cell(
             "def ask_again(line):\n global asked; asked += 1\n if asked < 2000: os.kill(os.getpid(), signal.SIGURG)\n"
             "ours._write_trace = ask_again"
@@ -86,8 +86,8 @@ class Interrupts(KernelTest):
         self.assertEqual(self.cell("os.kill(os.getpid(), signal.SIGURG); abs(1); asked").json, 2000)
 
     def test_a_question_that_cannot_be_answered_leaves_the_cell_alone(self):
-        self.cell("import os, signal, amkernel._stacks\ndef fail(places): raise MemoryError")
-        self.cell("amkernel._stacks.describe = fail")
+        self.cell("import os, signal, amkernel._core.stacks\ndef fail(places): raise MemoryError")
+        self.cell("amkernel._core.stacks.describe = fail")
         self.assertEqual(self.cell("os.kill(os.getpid(), signal.SIGURG); abs(1)").json, 1)
 
     def test_native_code_is_located_by_faulthandler(self):

@@ -57,7 +57,7 @@ class Habits(KernelTest):
         ]
         texts = ["".join(rng.choices(parts, k=rng.randrange(1, 9))) for _ in range(3000)]
         done = self.cell(
-            f"from amkernel._compile import compile_cell\ngood = 0\nfor text in {texts!r}:\n"
+            f"from amkernel._core.compile import compile_cell\ngood = 0\nfor text in {texts!r}:\n"
             " try: good += bool(compile_cell(text, '<sample>'))\n except SyntaxError: pass\ngood"
         )
         self.assertGreater(done.json, 300)

@@ -13,7 +13,10 @@ import warnings
 
 import driver  # noqa: F401  (puts the package on the path)
 
-from amkernel import _check, _expansion, _notebook_syntax, _policy_commands, _policy_rules, _snapshot_file
+from amkernel._magics import expansion, syntax
+from amkernel._policy import check, commands
+from amkernel._policy.rules import Rules
+from amkernel._state import snapshot_file
 
 
 def rounds():
@@ -41,7 +44,7 @@ class Parsers(unittest.TestCase):
             for rng in rounds():
                 text = soup(rng, CELL)
                 try:
-                    tree, _ = _notebook_syntax.parse(text, "<cell>")
+                    tree, _ = syntax.parse(text, "<cell>")
                     compile(tree, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
                 except SyntaxError:
                     continue
@@ -56,19 +59,17 @@ class Parsers(unittest.TestCase):
         for rng in rounds():
             value = soup(rng, SHELL)
             line = rng.choice(["echo <{x}>", "echo <$x>", 'echo "<{x}>"', 'echo "<$x>"', "echo '<{x}>'"])
-            self.assertEqual(shlex.split(_expansion.expand(line, {"x": value})), ["echo", f"<{value}>"])
+            self.assertEqual(shlex.split(expansion.expand(line, {"x": value})), ["echo", f"<{value}>"])
 
     def test_the_first_program_of_any_script_is_seen(self):
         for rng in rounds():
             script = "probe now; " + soup(rng, SHELL)
-            targets = _policy_commands.command_targets(_policy_commands.shell_line(script))
+            targets = commands.command_targets(commands.shell_line(script))
             self.assertIn("probe now", [target.shown for target in targets], repr(script))
 
     def test_a_script_is_checked_whatever_its_arguments(self):
         operations = ("read", "write", "spawn", "connect", "import")
-        rules = _policy_rules.Rules(
-            {"rules": [{"name": "no", "on": on, "action": "deny", "pattern": ""} for on in operations]}
-        )
+        rules = Rules({"rules": [{"name": "no", "on": on, "action": "deny", "pattern": ""} for on in operations]})
         calls = [
             "open({!a})",
             "os.system({!a})",
@@ -79,7 +80,7 @@ class Parsers(unittest.TestCase):
         for rng in rounds():
             call = rng.choice(calls).format(soup(rng, [*SHELL, "\0", "\ud800", "\udcff", "~", "http://", "[", ":"]))
             script = "import os, pathlib, socket, subprocess, urllib.request\n" + call
-            verdicts = {finding["verdict"] for finding in _check.check(script.encode(), rules) if finding["line"] == 2}
+            verdicts = {finding["verdict"] for finding in check.check(script.encode(), rules) if finding["line"] == 2}
             self.assertLessEqual(verdicts, {"deny", "may deny"}, call)
             self.assertTrue(verdicts, call)
 
@@ -87,7 +88,7 @@ class Parsers(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         path = os.path.join(folder.name, "snapshot")
-        writer = _snapshot_file.Writer(path, lambda: None, check_bulk=True)
+        writer = snapshot_file.Writer(path, lambda: None, check_bulk=True)
         writer.write(b"first")
         writer.write(b"second")
         writer.commit({})
@@ -95,12 +96,12 @@ class Parsers(unittest.TestCase):
             whole = file.read()
 
         def read(data):
-            return _snapshot_file.Reader(io.BytesIO(data)).pickles(lambda: None).read()
+            return snapshot_file.Reader(io.BytesIO(data)).pickles(lambda: None).read()
 
         self.assertEqual(read(whole), b"firstsecond")
         for rng in rounds():
             at = rng.randrange(len(whole))
             damaged = whole[:at] + rng.randbytes(rng.randrange(3)) + whole[at + rng.choice([0, 1, 9, len(whole)]) :]
             if damaged != whole:
-                with self.assertRaises(_snapshot_file.FileFault, msg=repr(damaged)):
+                with self.assertRaises(snapshot_file.FileFault, msg=repr(damaged)):
                     read(damaged)

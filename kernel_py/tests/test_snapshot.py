@@ -8,7 +8,7 @@ from unittest import mock
 from driver import HOME, LOAD, LOADED
 from snapshot_driver import SnapshotTest
 
-IMPATIENT = "import amkernel._snapshot_save; amkernel._snapshot_save.PATIENCE = 1\n"
+IMPATIENT = "import amkernel._state.save; amkernel._state.save.PATIENCE = 1\n"
 
 
 class State(SnapshotTest):
@@ -168,7 +168,7 @@ class File(SnapshotTest):
         shutil.copy(HOME.parent / "testdata/formats/snapshot-1.bin", self.path)
         origin = "cpython 3.9 on linux in /opt/sample"
         self.assertIn(f"written by {origin}, but this is", self.load()["error"])
-        self.cell(f"import amkernel._snapshot_file as file; file.identity = lambda: {origin!r}")
+        self.cell(f"import amkernel._state.snapshot_file as file; file.identity = lambda: {origin!r}")
         self.kernel.send(LOAD, {"path": str(self.path)})
         self.assert_lost(self.kernel.expect(LOADED), rows="generator")
         self.assertEqual(self.cell("sys.intern('x'), totals['a'], totals['a'] is sizes").json, ["x", [9, 16], True])

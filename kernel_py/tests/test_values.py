@@ -4,7 +4,8 @@ import unittest
 
 from driver import KernelTest
 
-from amkernel import _reprs, _strict
+from amkernel._core import strict
+from amkernel._show import reprs
 
 
 def sample(rng, leaves, containers, depth=0):
@@ -21,17 +22,17 @@ class Properties(unittest.TestCase):
         for _ in range(500):
             value = sample(rng, [None, True, 0, -(2**53), 1e300, "", 'é"\n😀'], [list, tuple, dict])
             text = json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
-            self.assertEqual(_strict.convert(value, len(text))[1], text)
-            with self.assertRaises(_strict.TooLargeError):
-                _strict.convert(value, len(text) - 1)
+            self.assertEqual(strict.convert(value, len(text))[1], text)
+            with self.assertRaises(strict.TooLargeError):
+                strict.convert(value, len(text) - 1)
 
     def test_bounded_repr_is_repr_when_it_fits_and_never_longer_than_the_limit(self):
         rng = random.Random(2)
         for _ in range(500):
             value = sample(rng, [None, b"\xff", "it's", {1}, frozenset("a"), set(), -(10**700)], [list, tuple, dict])
-            self.assertEqual(_reprs.bounded_repr(value, 10**6), (repr(value), False))
+            self.assertEqual(reprs.bounded_repr(value, 10**6), (repr(value), False))
             limit = rng.randrange(1, 200)
-            text, truncated = _reprs.bounded_repr(value, limit)
+            text, truncated = reprs.bounded_repr(value, limit)
             self.assertLessEqual(len(text), limit)
             self.assertEqual(truncated, len(repr(value)) > limit)
 

@@ -1,0 +1,110 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"amkernel/internal/cli/settings"
+	"amkernel/internal/cli/setup"
+	"amkernel/internal/python/interpreter"
+	"amkernel/internal/python/workspace"
+)
+
+// checkClients reads entries and never runs them: a project's settings come with its checkout.
+func (r *Report) checkClients(parser *kong.Kong) {
+	targets := setup.Found(r.Workspace)
+	if len(targets) == 0 {
+		r.add("clients", note, "no MCP client was found", "amkernel install")
+	}
+	for _, target := range targets {
+		status, detail, fix := r.judge(target, parser)
+		r.add(target.Label(), status, target.Path+": "+detail, fix)
+	}
+}
+
+func (r *Report) judge(target setup.Target, parser *kong.Kong) (status, detail, fix string) {
+	edit := editor() + " " + setup.Quote(target.Path)
+	entry, err := target.Entry()
+	switch {
+	case err != nil:
+		return problem, err.Error(), edit
+	case entry == nil:
+		return note, "no entry for amkernel", target.InstallCommand(nil)
+	case entry.Disabled:
+		return note, "the entry is switched off", edit
+	case entry.URL != "":
+		return note, "the entry names a URL, which was not checked", ""
+	case entry.Command == "":
+		return problem, "the entry has no command", target.InstallCommand(nil)
+	}
+	self, _ := setup.Self()
+	ours := entry.Runs(self) || strings.HasPrefix(filepath.Base(entry.Command), "amkernel")
+	_, missing := exec.LookPath(entry.Command)
+	if target.Substitutes(entry.Command) || !ours && missing == nil {
+		return note, "the entry starts " + entry.Command + ", which was not checked", ""
+	}
+	flags, badFlags := setup.ParseServeFlags(parser, entry.Args)
+	reinstall := target.InstallCommand(flags)
+	switch {
+	case missing != nil:
+		return problem, entry.Command + " is not a program that can be run", reinstall
+	case badFlags != nil:
+		return problem, badFlags.Error(), edit
+	}
+	if detail, fix := r.faultInFlags(target, entry, flags); detail != "" {
+		return problem, detail, fix
+	}
+	switch {
+	case !filepath.IsAbs(entry.Command):
+		return note, fmt.Sprintf("%s is not an absolute path, and %s may have another PATH than this shell", entry.Command, target.Title), reinstall
+	case !entry.Runs(self):
+		return note, fmt.Sprintf("the entry starts %s, not this program (%s)", entry.Command, self), reinstall
+	case target.TooLax():
+		return note, "the file has comments, trailing commas or a byte order mark, which " + target.Title + " may refuse", edit
+	}
+	return fine, entry.String(), ""
+}
+
+// faultInFlags checks the workspace, interpreter and files that the entry names, in its flags or in its env.
+func (r *Report) faultInFlags(target setup.Target, entry *setup.Entry, flags []setup.Flag) (detail, fix string) {
+	all := slices.Clone(flags)
+	for _, name := range []string{"cwd", "python", "config", "policy"} {
+		if setup.FlagValue(flags, "--"+name) == "" {
+			all = append(all, setup.Flag{Name: "--" + name, Value: entry.Env[settings.Variable(name)]})
+		}
+	}
+	name, err := target.Unmet(all)
+	switch {
+	case err == nil:
+	case setup.FlagValue(flags, name) == "":
+		return err.Error(), workspaceFix(err, editor()+" "+setup.Quote(target.Path)) // install would keep the env
+	case name == "--config" || name == "--policy":
+		return err.Error(), editor() + " " + setup.Quote(setup.FlagValue(flags, name)) // dropping it would drop its rules
+	default:
+		others := slices.DeleteFunc(slices.Clone(flags), func(flag setup.Flag) bool { return flag.Name == name })
+		return err.Error(), workspaceFix(err, target.InstallCommand(others))
+	}
+	if cwd := setup.FlagValue(all, "--cwd"); cwd != "" && setup.FlagValue(all, "--python") == "" && setup.FlagValue(all, "--config") == "" {
+		if dir, err := workspace.Resolve(cwd); err == nil {
+			if _, err := interpreter.Find("", dir); err != nil {
+				return err.Error(), r.pythonFix(err, "")
+			}
+		}
+	}
+	return "", ""
+}
+
+func editor() string {
+	if runtime.GOOS == "windows" {
+		return "notepad"
+	}
+	return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+}

@@ -1,0 +1,108 @@
+package checkpoint
+
+import (
+	"encoding/json"
+	"os"
+	"runtime"
+	"testing"
+
+	"amkernel/internal/dev/harness"
+)
+
+func serveDrowsy(t *testing.T, mode string) *harness.Client {
+	t.Helper()
+	t.Parallel()
+	return harness.Serve(t, "--idle-hibernate", "0.1", "--checkpoint", mode)
+}
+
+// hibernate runs a cell and waits until its kernel has gone to sleep.
+func hibernate(c *harness.Client, code string) {
+	c.T.Helper()
+	pid := c.Int(code + "\n__import__('os').getpid()")
+	harness.Eventually(c.T, "the kernel has ended", func() bool { return !harness.Alive(pid) })
+}
+
+func TestAnIdleKernelSleepsAndResumes(t *testing.T) {
+	for _, mode := range []string{"auto", "save", "off"} {
+		t.Run(mode, func(t *testing.T) {
+			c := serveDrowsy(t, mode)
+			hibernate(c, "x = [1]\nwith open('log', 'w') as f: f.write('closed')\ndef grow(): x.append(2)")
+			harness.Contains(t, c.Equal("x", "[1]").Notice(), "hibernat")
+			hibernate(c, "grow()")
+			if reply := c.Equal("x", "[1,2]"); reply.ExecutionCount != 4 {
+				t.Errorf("want execution 4, got %d", reply.ExecutionCount)
+			}
+		})
+	}
+}
+
+func TestTheLatestCellCanBeUndoneAfterHibernating(t *testing.T) {
+	c := serveDrowsy(t, "always")
+	c.Must("x = 1")
+	hibernate(c, "x = 2")
+	expectValue(t, restore(c, 1, "x"), "1")
+}
+
+func TestARefusedRestoreLeavesAHibernatingKernelItsState(t *testing.T) {
+	c := serveDrowsy(t, "off")
+	hibernate(c, "x = 1")
+	refused(c, "no checkpoint", `"alive"`)
+	c.Equal("x", "1")
+}
+
+func TestTqdmsThreadDoesNotKeepAKernelUp(t *testing.T) {
+	c := serveScience(t, "--idle-hibernate", "0.1")
+	hibernate(c, "from tqdm import tqdm\nx = sum(tqdm(range(3)))")
+	c.Equal("x", "3")
+}
+
+func TestAKernelStaysUpIfAnythingWouldBeLost(t *testing.T) {
+	for name, code := range map[string]string{
+		"variable": "rows = (n for n in [1])",
+		"thread":   "import threading, time; threading.Thread(target=time.sleep, args=[999], daemon=True).start()",
+		"task":     "import asyncio; asyncio.create_task(asyncio.sleep(999))",
+		"child":    "import subprocess, sys; subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(999)'])",
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := serveDrowsy(t, "auto")
+			pid := c.Must(code + "\nimport os; os.getpid()").Value()
+			// Two later kernels have had the time to go to sleep, one after the other.
+			for _, witness := range []string{"first", "second"} {
+				var other int
+				reply := c.Call(harness.Args{"code": "import os; os.getpid()", "kernel": witness})
+				if err := json.Unmarshal(reply.Result.Result, &other); err != nil {
+					t.Fatal(reply.Text())
+				}
+				harness.Eventually(t, "the witness has ended", func() bool { return !harness.Alive(other) })
+			}
+			c.Equal("os.getpid()", pid)
+		})
+	}
+}
+
+func TestADamagedFileIsRefused(t *testing.T) {
+	c := serveDrowsy(t, "off")
+	hibernate(c, "")
+	files := snapshots(c, "latest")
+	if len(files) != 1 {
+		t.Fatalf("want one snapshot, got %v", files)
+	}
+	if info, err := os.Stat(files[0]); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		t.Errorf("the file is not private: %v, %v", info, err)
+	}
+	// Windows refuses while the server is still tidying up.
+	harness.Eventually(t, "the file is cut short", func() bool { return os.Truncate(files[0], 100) == nil })
+	reply := c.Exec("open('ran', 'w').write('yes')")
+	harness.Contains(t, reply.Error.Message, "damaged", "reset")
+	if reply.KernelState != "dead" || c.ReadFile("ran") != "" {
+		t.Errorf("the cell ran without its state: %s", reply.Text())
+	}
+	c.Call(harness.Args{"code": "1", "reset": true}).Expect(t, "completed", "")
+}
+
+func TestACrashAfterResumingCanBeRestored(t *testing.T) {
+	c := serveDrowsy(t, "auto")
+	hibernate(c, "import os; x = 1")
+	expectCheckpoint(t, c.Exec("x = 2; os._exit(1)"), 1)
+	expectValue(t, restore(c, 1, "x"), "1")
+}

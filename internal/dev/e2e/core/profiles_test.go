@@ -1,0 +1,49 @@
+package core
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"amkernel/internal/dev/harness"
+)
+
+func TestProfiles(t *testing.T) {
+	for name, structured := range map[string]bool{
+		"claude-ai": false, "codex-mcp-client": false, "Codex": false, "gemini-cli-mcp-client": false,
+		"cursor-vscode": true, "claude-code": true, "Visual Studio Code": true,
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t)
+			old, stateless := m.Start("serve"), m.Start("serve")
+			old.Initialize(name, "2025-06-18", args{})
+			stateless.UseStateless(name, args{})
+			for _, c := range []*harness.Client{old, stateless} {
+				equal(t, strings.Contains(c.Request("tools/list", nil).Line, "outputSchema"), structured)
+				r := c.Call(args{"code": "1+1"})
+				equal(t, strings.Contains(r.Line, "structuredContent"), structured)
+				equal(t, r.Text() == "2", !structured)
+			}
+		})
+	}
+}
+
+func TestFlagsOverrideTheProfile(t *testing.T) {
+	c := newMachine(t).Start("serve", "--format", "structured", "--wait", "0")
+	c.Initialize("claude-ai", "2025-06-18", args{})
+	c.Call(args{"code": gated}).Expect(t, "running", "")
+}
+
+func TestTextLeavesNothingOut(t *testing.T) {
+	c := serve(t, "--format", "text")
+	equal(t, c.Call(args{"code": "x = 1"}).Text(), "(no output)")
+	r := c.Call(args{"packages": []string{"absent"}, "code": definePNG + `import sys
+print("out " * 9000); print("err", file=sys.stderr); display({"a": 1}); display(png(2, 2)); artifact("t.csv", "1")
+raise ValueError("why")`})
+	contains(t, r.Text(), "out out", "[stderr]\nerr", `{"a":1}`, "[image 2x2] amkernel://", `"t.csv"`, "ValueError: why", "status: failed", "stdout was cut", "absent: not installed")
+	equal(t, fmt.Sprint(len(r.Content), r.Content[1].Type), "2image")
+
+	contains(t, c.Call(args{"code": gated + "'late value'", "wait": 0}).Text(), "status: running")
+	c.WriteFile("go", "")
+	contains(t, c.Call(args{"code": "os._exit(3)"}).Text(), "earlier result", "late value", "KernelCrashed", "kernelState: dead", "reset")
+}

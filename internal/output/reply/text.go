@@ -1,0 +1,141 @@
+package reply
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"amkernel/internal/system/units"
+)
+
+// Text is the result as a person would want to read it. It says only what is news, so `1+1` gives "2".
+func (r *Result) Text() string {
+	if len(r.Earlier) == 0 {
+		return r.ownText()
+	}
+	var p page
+	for _, earlier := range r.Earlier {
+		p.section(fmt.Sprintf("earlier result, of execution %d", earlier.ExecutionCount), earlier.ownText())
+	}
+	p.section("this call", r.ownText())
+	return p.String()
+}
+
+func (r *Result) ownText() string {
+	var p page
+	if r.Background != nil {
+		p.section("stdout since the previous cell", r.Background.Stdout)
+		p.section("stderr since the previous cell", r.Background.Stderr)
+		p.section("stdout", r.Stdout)
+	} else {
+		p.add(r.Stdout)
+	}
+	p.section("stderr", r.Stderr)
+	p.add(r.displaysText())
+	if len(p) > 0 {
+		p.section("result", ValueText(r.Result))
+	} else {
+		p.add(ValueText(r.Result))
+	}
+	p.add(r.Remarks())
+	if len(p) == 0 {
+		return "(no output)"
+	}
+	return p.String()
+}
+
+// ValueText is a value as JSON or as its repr, and "" if there is none or it is None.
+func ValueText(value json.RawMessage) string {
+	var repr Repr
+	if strings.HasPrefix(string(value), `{"kind":"repr","typeName":`) && json.Unmarshal(value, &repr) == nil {
+		if repr.Truncated {
+			return repr.Value + "\n(this " + repr.TypeName + " is not shown in full)"
+		}
+		return repr.Value
+	}
+	if string(value) == "null" {
+		return ""
+	}
+	return string(value)
+}
+
+// displaysText has a line or more for each display.
+func (r *Result) displaysText() string {
+	var p page
+	for _, d := range r.Displays {
+		switch ref := d.Artifact; {
+		case d.Image != nil && d.Inline:
+			p.add(fmt.Sprintf("[image %dx%d] %s", d.Width, d.Height, ref.URI))
+		case d.Image != nil:
+			p.add(fmt.Sprintf("[image %dx%d, not attached: the reply is full] %s", d.Width, d.Height, ref.URI))
+		case ref != nil:
+			p.add(fmt.Sprintf("[artifact %q, %s, %v] %s", ref.Name, ref.DeclaredMimeType, units.Bytes(ref.Size), ref.URI))
+		case string(d.Value) == "null":
+			p.section("display", "None")
+		default:
+			p.section("display", ValueText(d.Value))
+		}
+	}
+	return p.String()
+}
+
+// Remarks is all that is said about the cell rather than by it: its error, its status if that is news, and notices.
+func (r *Result) Remarks() string {
+	var p page
+	if r.Error != nil {
+		p.add(r.Error.text())
+	}
+	if r.Status != Completed || r.KernelState != "alive" {
+		p.add(fmt.Sprintf("[status: %s, kernelState: %s, after %.1f s]", r.Status, r.KernelState, float64(r.DurationMs)/1000))
+	}
+	for _, pkg := range r.Runtime.Packages {
+		p.add("[package] " + pkg.Name + ": " + pkg.Version + pkg.Error)
+	}
+	if r.Restored != nil {
+		p.add(fmt.Sprintf("[restored, from execution %d] %s", r.Restored.ExecutionCount, strings.Join(r.Restored.Variables, ", ")))
+		for _, lost := range r.Restored.Lost {
+			p.add("[not restored] " + lost.Name + ": " + lost.Reason)
+		}
+	}
+	for _, m := range r.Messages {
+		// Quoted, so that a message cannot pass for a notice of ours.
+		p.add(fmt.Sprintf("[untrusted message from %s] %s", encode(m.From), encode(m.Text)))
+	}
+	for _, notice := range r.Notices {
+		p.add("[notice] " + notice)
+	}
+	return p.String()
+}
+
+// text is the traceback, and what the message adds to it, such as a hint.
+func (e *Error) text() string {
+	var p page
+	traceback := strings.Join(e.Traceback, "\n")
+	if p.add(traceback); !strings.Contains(traceback, e.Type) {
+		p.add(e.Type + ": " + e.Message)
+		return p.String()
+	}
+	for line := range strings.Lines(e.Message) {
+		if !strings.Contains(traceback, strings.TrimSpace(line)) {
+			p.add(line)
+		}
+	}
+	return p.String()
+}
+
+// A page is the parts of a text that are not empty.
+type page []string
+
+func (p *page) String() string { return strings.Join(*p, "\n") }
+
+func (p *page) add(text string) {
+	if text != "" {
+		*p = append(*p, strings.TrimSuffix(text, "\n"))
+	}
+}
+
+func (p *page) section(heading, text string) {
+	if text != "" {
+		p.add("[" + heading + "]\n" + text)
+	}
+}

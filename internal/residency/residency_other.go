@@ -1,6 +1,0 @@
-//go:build !linux
-
-package residency
-
-// ReleaseCode does nothing here.
-func ReleaseCode() {}

@@ -1,0 +1,158 @@
+package kernel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"amkernel/internal/output/capture"
+	"amkernel/internal/python/interpreter"
+	"amkernel/internal/run/frame"
+	"amkernel/internal/system/proctree"
+	kernelpy "amkernel/kernel_py"
+)
+
+// startTimeout allows for a cold network drive or a virus scanner.
+const startTimeout = time.Minute
+
+var launches atomic.Int64
+
+// launch starts a process and waits until it is ready. The kernel's own process is left as it is.
+func (k *Kernel) launch() (*process, error) {
+	plan, err := k.planLaunch()
+	if err != nil {
+		return nil, err
+	}
+	p, err := k.spawn(plan)
+	if err != nil {
+		return nil, fmt.Errorf("starting %s: %w", plan.Python.Path, err)
+	}
+	if err := p.greet(); err != nil {
+		_ = p.close()
+		if said := strings.TrimSpace(p.trace.take()); said != "" {
+			err = fmt.Errorf("%w. It said: %s", err, said)
+		}
+		return nil, fmt.Errorf("%s did not start as a kernel: %w", plan.Python.Path, err)
+	}
+	k.config.Log.Debug("kernel started", "kernel", k.name, "pid", p.tree.Pid(), "python", plan.Python.Path)
+	return p, nil
+}
+
+func (k *Kernel) planLaunch() (*Launch, error) {
+	config := k.config
+	workspace, err := config.Workspace()
+	if err != nil {
+		return nil, err
+	}
+	python, err := k.interpreter(workspace)
+	if err != nil {
+		return nil, err
+	}
+	sourceDir, err := kernelpy.Unpack(config.Temp.Ensure)
+	if err != nil {
+		return nil, fmt.Errorf("unpacking the Python side: %w", err)
+	}
+	plan := &Launch{
+		Python: python, Workspace: workspace, SourceDir: sourceDir,
+		StateDir: filepath.Join(config.Temp.Path(), "state-"+strconv.FormatInt(launches.Add(1), 10)),
+		Spec: proctree.Spec{
+			Path: python.Path, Args: []string{"-X", "utf8", filepath.Join(sourceDir, kernelpy.Boot)},
+			Dir: workspace, Env: python.Environ(os.Environ()), KillDetached: config.KillDetached, MaxMemory: config.MaxMemory,
+		},
+	}
+	if config.Confine != nil {
+		return plan, config.Confine(plan)
+	}
+	return plan, nil
+}
+
+// ensureDir creates a directory inside the server's temporary one.
+func (k *Kernel) ensureDir(dir string) error {
+	if _, err := k.config.Temp.Ensure(); err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, 0o700)
+}
+
+func (k *Kernel) spawn(plan *Launch) (*process, error) {
+	p := &process{kernel: k, Launch: plan, events: make(chan frame.Frame, 4), answering: make(chan struct{}, 1)}
+	p.trace.arrived = make(chan struct{}, 1)
+	var failure error
+	var childEnds []*os.File
+	defer func() {
+		for _, end := range childEnds {
+			_ = end.Close()
+		}
+	}()
+	pipe := func(childReads bool) *os.File {
+		child, ours, err := os.Pipe()
+		if !childReads {
+			child, ours = ours, child
+		}
+		childEnds, failure = append(childEnds, child), errors.Join(failure, err)
+		return ours
+	}
+	drained := func(sink func([]byte)) {
+		output, err := capture.NewPipe(sink)
+		if failure = errors.Join(failure, err); err == nil {
+			p.outputs, childEnds = append(p.outputs, output), append(childEnds, output.Writer())
+		}
+	}
+	p.commands, p.eventPipe, p.replies = pipe(true), pipe(false), pipe(true)
+	drained(p.trace.write)
+	drained(func(data []byte) { p.write(0, data) })
+	drained(func(data []byte) { p.write(1, data) })
+	if failure == nil {
+		spec := plan.Spec
+		spec.Extra, spec.Stdout, spec.Stderr = childEnds[:4], childEnds[4], childEnds[5]
+		for _, number := range proctree.Inherited(spec.Extra) {
+			spec.Args = append(spec.Args, strconv.FormatUint(uint64(number), 10))
+		}
+		p.tree, failure = proctree.Start(spec)
+	}
+	if failure != nil {
+		p.closePipes()
+		return nil, failure
+	}
+	p.alive, p.markGone = context.WithCancel(context.Background())
+	go p.watch()
+	return p, nil
+}
+
+func (p *process) greet() error {
+	config := p.kernel.config
+	start := map[string]any{"workspace": p.Workspace, "previewBytes": config.PreviewBytes, "checkpoint": config.Checkpoint, "stateDir": p.StateDir}
+	if config.Policy != nil {
+		start["policy"] = config.Policy
+	}
+	if err := p.exchange(frame.Start, start, frame.Ready, &p.runtime, startTimeout); err != nil {
+		return err
+	}
+	p.runtime.EnvironmentKind = p.Python.Kind
+	if p.ownProcesses = 1; runtime.GOOS == "windows" {
+		usage, _ := p.tree.Usage()
+		p.ownProcesses = max(usage.Processes, 1)
+	}
+	p.sync()
+	p.trace.take() // a sitecustomize that prints belongs to no cell
+	p.ready.Store(true)
+	return nil
+}
+
+// interpreter is the one that holds or saved the kernel's state, even if a search would now find another.
+func (k *Kernel) interpreter(workspace string) (interpreter.Python, error) {
+	switch {
+	case k.process != nil:
+		return k.process.Python, nil
+	case k.sleeping.python.Path != "":
+		return k.sleeping.python, nil
+	}
+	return interpreter.Find(k.config.Python, workspace)
+}

@@ -1,0 +1,152 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"amkernel/internal/mcp/server"
+	"amkernel/internal/system/proctree"
+)
+
+const (
+	// handoverPatience is how long a caller waits for a host that is starting, or saving before it stops.
+	handoverPatience = 10 * time.Minute
+	maxStarts        = 3
+)
+
+// An Attacher finds or starts the host of a share, for one client.
+type Attacher struct {
+	Share   Share
+	Version string
+	Log     *slog.Logger
+
+	// Agent is the name asked for. If it is empty, the client's name is used.
+	Agent string
+	// Settings is called for each attempt, since the interpreter that would be found can change.
+	Settings func() Settings
+	Format   server.Format
+	Wait     *time.Duration
+	// CancelOnExit makes the end of Relay's context cancel the calls in flight, as a person's Ctrl-C should.
+	CancelOnExit bool
+
+	// HostArgs make this program call Run, which finds HostConfig in Inheritance.Config.
+	HostArgs   []string
+	HostConfig []byte
+
+	lineage string
+}
+
+// check makes sure that a host is running and would accept this client.
+func (a *Attacher) check() error {
+	conn, answer, err := a.connect(opCheck)
+	if err != nil {
+		return err
+	}
+	for _, difference := range answer.Ignored {
+		a.Log.Warn("the host's setting applies", "share", a.Share.name, "difference", difference)
+	}
+	return conn.Close()
+}
+
+// connect greets the host, first starting one if there is none.
+func (a *Attacher) connect(op string) (*net.UnixConn, reply, error) {
+	if err := supported(); err != nil {
+		return nil, reply{}, err
+	}
+	greeting := request{Op: op, Version: a.Version, Agent: a.Agent, Settings: a.Settings(), Format: a.Format, Wait: a.Wait, Lineage: a.lineage}
+	deadline, starts := time.Now().Add(handoverPatience), 0
+	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 100*time.Millisecond) {
+		conn, err := a.Share.dial()
+		if err == nil {
+			var answer reply
+			if answer, err = greet(conn, greeting, deadline); err == nil {
+				return conn, answer, nil
+			}
+		}
+		started := false
+		switch {
+		case errors.Is(err, errHungUp):
+			err = nil
+		case errors.Is(err, errNoHost) && starts == maxStarts:
+			err = fmt.Errorf("its host ends as soon as it starts; see %s", a.Share.path(logFile))
+		case errors.Is(err, errNoHost):
+			started, err = a.startHost(greeting.Settings)
+		}
+		if err != nil {
+			return nil, reply{}, fmt.Errorf("cannot attach to %q: %w", a.Share.name, err)
+		}
+		if started {
+			starts++
+		} else {
+			time.Sleep(pause)
+		}
+	}
+	return nil, reply{}, fmt.Errorf("cannot attach to %q: a process holds %s but does not answer", a.Share.name, a.Share.path(lockFile))
+}
+
+// greet closes conn if it fails.
+func greet(conn *net.UnixConn, greeting request, deadline time.Time) (reply, error) {
+	_ = conn.SetDeadline(deadline)
+	answer, err := ask(conn, greeting)
+	if err != nil {
+		_ = conn.Close()
+		return answer, err
+	}
+	return answer, conn.SetDeadline(time.Time{})
+}
+
+// startHost starts a host unless another process holds the lock. The host inherits
+// the lock and a listening socket, so callers can connect at once and wait for its answer.
+func (a *Attacher) startHost(settings Settings) (started bool, err error) {
+	if err := a.Share.create(); err != nil {
+		return false, err
+	}
+	lock, err := tryLock(a.Share.path(lockFile))
+	if lock == nil {
+		return false, err
+	}
+	defer lock.Close()
+	if err := a.Share.checkResumable(settings); err != nil {
+		return false, err
+	}
+	socket, err := a.Share.listen()
+	if err != nil {
+		return false, err
+	}
+	defer socket.Close()
+	return true, a.spawn(lock, socket)
+}
+
+// spawn returns once the host is ready, has said why it cannot be, or has died.
+func (a *Attacher) spawn(lock, socket *os.File) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	config, configWriter, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer configWriter.Close()
+	reportReader, report, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, config.Close())
+	}
+	defer reportReader.Close()
+	err = proctree.StartDetached(self, a.HostArgs, os.Environ(), "", lock, socket, config, report)
+	_, _ = config.Close(), report.Close()
+	if err != nil {
+		return err
+	}
+	_, _ = configWriter.Write(a.HostConfig) // a host that has died is noticed on connecting
+	_ = configWriter.Close()
+	if complaint, _ := io.ReadAll(reportReader); len(complaint) > 0 {
+		return errors.New(string(complaint))
+	}
+	return nil
+}

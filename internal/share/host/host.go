@@ -1,0 +1,144 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"amkernel/internal/mcp/server"
+	"amkernel/internal/run/scheduler"
+)
+
+// Config is what a host keeps running, and how.
+type Config struct {
+	Share  Share
+	Server *server.Server
+	// Close ends the server's kernels and removes what they left.
+	Close    func() error
+	Settings func() Settings
+	// Idle is how long the host waits without a client before it saves and exits. 0 means forever.
+	Idle time.Duration
+}
+
+type host struct {
+	Config
+	log      *slog.Logger
+	sleeping sync.Map // the names of resumed kernels that have not loaded their files
+	started  time.Time
+	socket   os.FileInfo
+	stopped  chan struct{} // closed once there is nothing left but to exit
+
+	// gate is held for writing from the start of a stop, for ever if that succeeds.
+	// Those who wait at it then see the host hang up, and start its successor.
+	gate sync.RWMutex
+
+	mu          sync.Mutex
+	attachments []*attachment
+	idle        *time.Timer
+	record      record
+	afterDeath  bool            // the last host did not stop in order
+	told        map[string]bool // agents that have been told so
+}
+
+// Run hosts a server until it is stopped. The end of ctx stops it as `amkernel stop` does.
+// The process must exit afterwards: that releases the lock and those who wait.
+func Run(ctx context.Context, inherited *Inheritance, config Config) error {
+	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{}), told: map[string]bool{}}
+	h.socket, _ = os.Stat(h.Share.path(socketFile))
+	if err := h.resume(); err != nil {
+		return errors.Join(err, h.Close())
+	}
+	inherited.Report(nil)
+	h.mu.Lock()
+	h.idle = time.AfterFunc(time.Hour, h.stopIfIdle)
+	h.awaitIdle()
+	h.mu.Unlock()
+	go h.accept(inherited.listener)
+	failed := make(chan error, 1)
+	context.AfterFunc(ctx, func() {
+		_, err := h.stop(saveWhatItCan)
+		if err != nil {
+			h.log.Error("stopping without the state", "error", err)
+			h.gate.Lock()
+			err = errors.Join(err, h.Close())
+		}
+		failed <- err
+	})
+	select {
+	case <-h.stopped:
+		return nil
+	case err := <-failed:
+		return err
+	}
+}
+
+func (h *host) accept(listener *net.UnixListener) {
+	for {
+		conn, err := listener.AcceptUnix()
+		if err != nil {
+			h.log.Warn("accepting a connection", "error", err)
+			time.Sleep(time.Second) // out of descriptors, most likely
+			continue
+		}
+		go h.handle(conn)
+	}
+}
+
+func (h *host) handle(conn *net.UnixConn) {
+	defer conn.Close()
+	if err := checkPeer(conn, os.Geteuid()); err != nil {
+		h.log.Warn("refused a connection", "error", err)
+		return
+	}
+	var r request
+	_ = conn.SetReadDeadline(time.Now().Add(patience))
+	if err := readLine(conn, maxRequest, &r); err != nil {
+		_ = writeLine(conn, reply{Error: err.Error()})
+		return
+	}
+	switch r.Op {
+	case opAttach:
+		h.attach(conn, r)
+	case opStop:
+		h.answerStop(conn, r)
+	default:
+		_ = writeLine(conn, h.answer(r))
+	}
+}
+
+func (h *host) answer(r request) reply {
+	if r.Op == opStatus {
+		return reply{Status: h.status()}
+	}
+	h.gate.RLock()
+	defer h.gate.RUnlock()
+	switch r.Op {
+	case opCheck:
+		return h.check(r)
+	case opSend:
+		recipients, err := h.Server.Scheduler.Send(r.Agent, r.To, r.Text)
+		if err != nil {
+			return reply{Error: err.Error()}
+		}
+		return reply{Recipients: recipients}
+	}
+	return reply{Error: fmt.Sprintf("the host, amkernel %s, does not know the request %.40q", h.Server.Version, r.Op)}
+}
+
+func (h *host) status() *Status {
+	settings := h.Settings()
+	kernels, pending := h.Server.Scheduler.Status()
+	status := &Status{
+		Name: h.Share.name, State: running, Pid: os.Getpid(), Version: h.Server.Version, Since: h.started,
+		Workspace: settings.Get(Workspace), Python: settings.Get(Interpreter), Kernels: append([]scheduler.KernelStatus{}, kernels...), PendingMessages: pending,
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	status.Agents = h.agents()
+	return status
+}

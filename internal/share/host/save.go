@@ -1,0 +1,132 @@
+package host
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"amkernel/internal/output/capture"
+	"amkernel/internal/run/kernel"
+	"amkernel/internal/run/scheduler"
+	"amkernel/internal/system/files"
+	"amkernel/internal/system/names"
+)
+
+const (
+	mailFile    = "mail.json"
+	mailVersion = 1
+)
+
+type storedMail struct {
+	Version int                       `json:"version"`
+	Agents  map[string]scheduler.Mail `json:"agents"`
+}
+
+// stateFile names a kernel's file. The checksum keeps names apart on file systems that ignore case.
+func stateFile(kernel string) string {
+	return fmt.Sprintf("%s.%08x.state", kernel, crc32.ChecksumIEEE([]byte(kernel)))
+}
+
+func kernelOf(file string) (string, bool) {
+	name := file[:max(len(file)-len(stateFile("")), 0)]
+	return name, names.Valid(name) && stateFile(name) == file
+}
+
+func (h *host) savedPath(file string) string { return filepath.Join(h.Share.path(savedDir), file) }
+
+// saveAll writes the kernels and what agents are owed. With onlyIfWhole it fails rather than lose anything.
+func (h *host) saveAll(onlyIfWhole bool) (stopped Stopped, err error) {
+	before, _ := h.Server.Scheduler.Status()
+	for _, k := range before {
+		if k.Running != nil {
+			stopped.Lost = append(stopped.Lost, fmt.Sprintf("kernel %s: the rest of the cell %q of %s, which was interrupted", k.Name, k.Running.Title, k.Running.Agent))
+		}
+		if k.Queued > 0 {
+			stopped.Lost = append(stopped.Lost, fmt.Sprintf("kernel %s: %d queued cells, which did not run", k.Name, k.Queued))
+		}
+	}
+	if onlyIfWhole && len(stopped.Lost) > 0 {
+		return stopped, errors.New("a cell is running")
+	}
+	if err := os.MkdirAll(h.savedPath(""), 0o700); err != nil {
+		return stopped, err
+	}
+	err = h.saveKernels(&stopped, onlyIfWhole)
+	if err == nil {
+		err = h.saveMail(&stopped)
+	}
+	if lost := len(stopped.Lost) + len(stopped.LostVariables); err == nil && onlyIfWhole && lost > 0 {
+		err = fmt.Errorf("%d things would be lost", lost)
+	}
+	slices.SortFunc(stopped.Kernels, func(a, b SavedKernel) int { return strings.Compare(a.Name, b.Name) })
+	slices.Sort(stopped.Lost)
+	slices.Sort(stopped.LostVariables)
+	return stopped, err
+}
+
+func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) {
+	var mu sync.Mutex
+	h.Server.Scheduler.Visit(!onlyIfWhole, func(name string, k *kernel.Kernel) {
+		path := h.savedPath(stateFile(name))
+		saved, err := k.Save(path, onlyIfWhole)
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case saved.Written:
+			stopped.Kernels = append(stopped.Kernels, SavedKernel{name, len(saved.Variables)})
+		case err != nil:
+			failures = errors.Join(failures, fmt.Errorf("kernel %s: %w", name, err))
+		case k.Status().State == kernel.Dead:
+			stopped.Lost = append(stopped.Lost, fmt.Sprintf("kernel %s: it is dead", name))
+			fallthrough
+		default:
+			_ = os.Remove(path)
+		}
+		for _, lost := range saved.Lost {
+			stopped.LostVariables = append(stopped.LostVariables, fmt.Sprintf("kernel %s: %s (%s)", name, lost.Name, lost.Reason))
+		}
+		for _, busy := range saved.Busy {
+			stopped.Lost = append(stopped.Lost, fmt.Sprintf("kernel %s: %s", name, busy))
+		}
+	})
+	return failures
+}
+
+// saveMail also leaves every agent a notice of the work that the stop lost. A kernel names its lost variables itself.
+func (h *host) saveMail(stopped *Stopped) error {
+	agents := h.Server.Scheduler.CopyMail()
+	notice := lossNotice(stopped.Lost)
+	for agent, mail := range agents {
+		for _, results := range mail.Results {
+			for _, r := range results {
+				if len(r.Artifacts) > 0 {
+					stopped.Lost = append(stopped.Lost, fmt.Sprintf("%d artifacts of a result that %s has not received", len(r.Artifacts), agent))
+				}
+			}
+		}
+		if notice != "" && !slices.Contains(mail.Notices, notice) {
+			mail.Notices = append(mail.Notices, notice)
+			agents[agent] = mail
+		}
+		stopped.Mail = stopped.Mail || len(mail.Messages)+len(mail.Notices)+len(mail.Results) > 0
+	}
+	data, err := json.Marshal(storedMail{mailVersion, agents})
+	if err != nil {
+		return err
+	}
+	return files.Replace(h.savedPath(mailFile), data, 0o600)
+}
+
+func lossNotice(lost []string) string {
+	if len(lost) == 0 {
+		return ""
+	}
+	list, _ := capture.Clip(strings.Join(lost, "; "), 1500)
+	return "The host was stopped, and could not save: " + list
+}

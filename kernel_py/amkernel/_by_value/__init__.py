@@ -1,0 +1,118 @@
+"""Pickling of what pickle can only name: the functions and classes that cells define.
+
+Snapshots and worker processes both use a Reducer as their pickler's reducer_override.
+"""
+
+from __future__ import annotations
+
+import functools
+import pickle
+import sys
+import types
+from typing import Any, Callable
+
+from amkernel._by_value import classes, functions, objects
+from amkernel._by_value.base import Reduction, is_importable
+
+Rule = Callable[[Any], Reduction]
+
+_CachedFunction = type(functools.lru_cache(len))
+
+
+class Reducer:
+    """Serves one pickle, whose functions share their rebuilt globals as the originals did."""
+
+    def __init__(self) -> None:
+        self._rules: dict[int, tuple[type, Rule | None]] = {}
+        self._scopes: functions.Scopes = {}
+
+    def reduce(self, obj: Any) -> Reduction:
+        # Called for every instance, so the choice is made once for each type.
+        kind = type(obj)
+        try:
+            rule = self._rules[id(kind)][1]
+        except KeyError:
+            rule = self.rule_for(kind)
+            self._rules[id(kind)] = kind, rule
+        return NotImplemented if rule is None else rule(obj)
+
+    def rule_for(self, kind: type) -> Rule | None:
+        """How to reduce instances of kind; None leaves them to pickle."""
+        if issubclass(kind, type):
+            return self.reduce_class
+        if kind is types.FunctionType or kind is _CachedFunction:
+            return self.reduce_function
+        if issubclass(kind, types.ModuleType):
+            return _reduce_module
+        return objects.rule_for(kind) or classes.rule_for_instances(kind) or _rule_for_singletons(kind)
+
+    def reduce_function(self, function: Any) -> Reduction:
+        if is_importable(function):
+            return NotImplemented
+        if type(function) is _CachedFunction:
+            return functions.reduce_cached(function)
+        return functions.reduce(function, self._scopes, self.prerequisites(function))
+
+    def reduce_class(self, cls: type) -> Reduction:
+        if classes.needs_copy(cls):
+            return classes.reduce(cls)
+        return objects.reduce_builtin_type(cls)
+
+    def prerequisites(self, function: types.FunctionType) -> object:
+        """What is unpickled along with function, for its effect."""
+        return None
+
+
+def import_module(name: str, submodules: list[str]) -> types.ModuleType:
+    for each in (name, *submodules):
+        __import__(each)
+    return sys.modules[name]
+
+
+def _reduce_module(module: types.ModuleType) -> Reduction:
+    name = module.__name__
+    if sys.modules.get(name) is not module:
+        raise pickle.PicklingError(f"module {name} cannot be imported by its name")
+    # `import a.b` binds only a, and importing a again need not bring a.b.
+    imported = {dotted for text in _cell_sources() for dotted in _dotted_imports(text)}
+    return import_module, (name, sorted(n for n in imported if n.startswith(name + ".") and n in sys.modules))
+
+
+def _cell_sources() -> list[str]:
+    from amkernel._core import sources
+
+    return list(sources.cells.values())
+
+
+@functools.lru_cache(maxsize=4096)
+def _dotted_imports(source: str) -> list[str]:
+    lines = (line.partition("import ")[2] for line in source.splitlines() if "import " in line)
+    return [word for line in lines for word in line.replace(",", " ").replace(";", " ").split() if "." in word]
+
+
+def singleton(module: str, name: str, kind: type) -> Any:
+    value = getattr(import_module(module, []), name)
+    if type(value) is not kind:
+        raise pickle.UnpicklingError(f"{module}.{name} is no longer a {kind.__name__}")
+    return value
+
+
+def _rule_for_singletons(kind: type) -> Rule | None:
+    """Names the instances that a library keeps beside their class, such as os.environ.
+
+    A copy of one would be cut off from the library. Those of the user's own modules are data.
+    """
+    module = sys.modules.get(kind.__module__)
+    contents = getattr(module, "__dict__", {})
+    file = contents.get("__file__") or ""
+    if not ("site-packages" in file or "dist-packages" in file or file.startswith(objects.STANDARD_LIBRARY)):
+        return None
+    names = {id(value): name for name, value in list(contents.items()) if type(value) is kind}
+    if not names:
+        return None
+
+    def reduce(obj: Any) -> Reduction:
+        name = names.get(id(obj))
+        return NotImplemented if name is None else (singleton, (kind.__module__, name, kind))
+
+    return reduce

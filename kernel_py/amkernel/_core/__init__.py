@@ -1,0 +1,1 @@
+"""The main loop, the channel to the server, and the running of one cell."""

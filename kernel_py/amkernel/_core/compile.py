@@ -1,0 +1,70 @@
+"""Turns a cell's text into code."""
+
+from __future__ import annotations
+import __future__
+
+from _ast import Expr, Expression, PyCF_ALLOW_TOP_LEVEL_AWAIT, PyCF_ONLY_AST
+
+from amkernel._core import sources
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+future_flags = 0  # the `from __future__` imports of earlier cells
+
+_FUTURE_MASK = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
+_CO_COROUTINE = 0x80
+
+
+class Cell:
+    """A cell's statements, and its last expression if that is to be shown."""
+
+    def __init__(self, statements: CodeType | None, expression: CodeType | None) -> None:
+        self.statements = statements
+        self.expression = expression
+        self.awaits = is_coroutine(statements) or is_coroutine(expression)
+
+
+def is_coroutine(code: CodeType | None) -> bool:
+    return code is not None and bool(code.co_flags & _CO_COROUTINE)
+
+
+def compile_cell(text: str, filename: str) -> Cell:
+    """Compile all of a cell before any of it runs."""
+    global future_flags
+    sources.remember(filename, text)
+    try:
+        tree = parse(text, filename)
+    except SyntaxError:
+        tree = None
+    if tree is None:  # outside the handler, or a real mistake would be reported twice
+        from amkernel._magics import syntax
+
+        tree, text = syntax.parse(text, filename)
+    last = tree.body.pop() if tree.body and _is_shown(tree.body[-1], text) else None
+    statements = _compile(tree, filename, "exec", future_flags) if tree.body else None
+    flags = future_flags | (statements.co_flags & _FUTURE_MASK if statements else 0)
+    expression = _compile(Expression(last.value), filename, "eval", flags) if last else None
+    future_flags = flags
+    return Cell(statements, expression)
+
+
+def parse(text: str, filename: str) -> Any:
+    return _compile(text, filename, "exec", future_flags | PyCF_ONLY_AST)
+
+
+def _compile(source: Any, filename: str, mode: str, flags: int) -> CodeType:
+    code: CodeType = compile(source, filename, mode, flags | PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return code
+
+
+def _is_shown(statement: Any, text: str) -> bool:
+    """Report whether this is an expression with no semicolon after it."""
+    if not isinstance(statement, Expr):
+        return False
+    if ";" not in text:
+        return True
+    line = text.encode().splitlines()[(statement.end_lineno or 1) - 1]
+    return not line[statement.end_col_offset :].lstrip().startswith(b";")

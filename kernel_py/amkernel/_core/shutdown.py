@@ -1,0 +1,66 @@
+"""A normal exit within the second that the server allows, even if the user's threads would go on for ever."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import sys
+from _io import _IOBase
+from _thread import allocate_lock, start_new_thread
+from os import _exit
+
+from amkernel import _namespace
+from amkernel._core import streams
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_THREAD_GRACE = 0.4
+
+
+def finish() -> None:
+    """Return if the interpreter can be left to finalize; else end the process."""
+    # Files come first, the easily found ones first of all: any later step may use up the time.
+    _flush_files(list(_namespace.variables.values()))
+    _flush_files(gc.get_objects())
+    threads_ended = _wait_for_threads()
+    if atexit._ncallbacks():
+        atexit._run_exitfuncs()
+        _flush_files(gc.get_objects())
+    # Newest first, and not by the cycle collector, which may close a file before the archive that writes to it.
+    while _namespace.variables:
+        _namespace.variables.popitem()
+    streams.flush()
+    if not threads_ended:
+        _exit(0)
+
+
+def _flush_files(objects: list[Any]) -> None:
+    for file in [each for each in objects if issubclass(type(each), _IOBase)]:
+        try:
+            if file.writable():  # a reader's lock may be held by a thread that waits for input
+                file.flush()
+        except Exception:
+            continue
+
+
+def _wait_for_threads() -> bool:
+    """Give non-daemon threads a moment to end, and report whether they have."""
+    threading: Any = sys.modules.get("threading")
+    threads: list[Any] = getattr(threading, "enumerate", list)()
+    others = [thread for thread in threads if not thread.daemon and thread is not threading.main_thread()]
+    if not others:
+        return True
+    ended = allocate_lock()
+    ended.acquire()
+
+    def join() -> None:
+        for dismiss_idle_workers in reversed(getattr(threading, "_threading_atexits", ())):
+            dismiss_idle_workers()
+        for thread in others:
+            thread.join()
+        ended.release()
+
+    start_new_thread(join, ())
+    return ended.acquire(timeout=_THREAD_GRACE)

@@ -1,0 +1,106 @@
+"""Standard input, output and error: real files on descriptors 0, 1 and 2, whatever the last cell did to them."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+from io import BufferedWriter, FileIO, TextIOWrapper
+from os import dup2
+
+from amkernel._core import cstdio
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_NO_INPUT = "a cell has no standard input. Put the value in the code, or set sys.stdin = io.StringIO(text) first"
+
+_builtin_input = input
+_set_blocking = getattr(os, "set_blocking", None) if sys.platform != "win32" else None
+
+
+class _Output:
+    def __init__(self, name: str, descriptor: int) -> None:
+        self._name = name
+        self._descriptor = descriptor
+        self._pipe = os.dup(descriptor)
+        self._stream: Any = TextIOWrapper.__new__(TextIOWrapper)
+        self._open()
+        setattr(sys, name, self._stream)
+        setattr(sys, f"__{name}__", self._stream)
+
+    def _open(self) -> None:
+        """Set the stream up in place, since logging handlers hold on to it."""
+        raw: Any = FileIO(self._descriptor, "w", closefd=False)
+        raw.name = f"<{self._name}>"
+        buffer: Any = BufferedWriter(raw)
+        # A wrapper that the user puts around the buffer closes it when collected, at any later time.
+        buffer.close = buffer.flush
+        self._stream.__init__(buffer, "utf-8", "backslashreplace", "\n", line_buffering=True)
+        self._stream.mode = "w"
+
+    def flush(self) -> None:
+        current = getattr(sys, self._name, None)
+        if current is not self._stream:
+            flush_quietly(current)
+        flush_quietly(self._stream)
+
+    def repair(self) -> None:
+        dup2(self._pipe, self._descriptor)
+        if _set_blocking:
+            _set_blocking(self._descriptor, True)  # children such as Node leave the shared pipe non-blocking
+        self.flush()
+        setattr(sys, self._name, self._stream)
+        try:
+            self._stream.write("")
+        except Exception:  # closed, detached or patched
+            vars(self._stream).clear()
+            self._open()
+
+
+_outputs: list[_Output] = []
+
+
+def install() -> None:
+    _outputs[:] = _Output("stdout", 1), _Output("stderr", 2)
+    cstdio.install()
+    builtins.input = _input
+    sys.breakpointhook = _breakpoint
+    if sys.platform != "win32":
+        os.register_at_fork(before=flush)  # or the child would repeat an unfinished line
+
+
+def flush() -> None:
+    for output in _outputs:
+        output.flush()
+    cstdio.flush()
+
+
+def repair() -> None:
+    """Deliver all that the cell wrote, and leave working streams for the next one."""
+    for output in _outputs:
+        output.repair()
+    cstdio.flush()
+    if sys.stdin is sys.__stdin__ and sys.stdin is not None and sys.stdin.closed:  # exit() closes it
+        vars(sys).update(dict.fromkeys(("stdin", "__stdin__"), open(os.devnull, encoding="utf-8")))  # noqa: SIM115
+
+
+def flush_quietly(file: Any) -> None:
+    try:
+        file.flush()
+    except Exception:
+        pass
+
+
+def _input(prompt: object = "", /) -> str:
+    try:
+        return _builtin_input(prompt)
+    except EOFError:
+        if sys.stdin is not sys.__stdin__:
+            raise
+    raise EOFError(f"input() is not supported: {_NO_INPUT}")
+
+
+def _breakpoint(*_arguments: object, **_keywords: object) -> None:
+    raise EOFError("breakpoint() is not supported: a debugger needs standard input. Print the values instead")

@@ -1,0 +1,96 @@
+"""Who is behind an operation: the user's code, a library, or the kernel's own housekeeping."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from amkernel._core import imports
+from amkernel._policy.rules import Target, slashed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
+# What runs under these is the kernel's business. `write_file` announces its real target itself.
+_HOUSEKEEPING_MODULES = {
+    "amkernel._state.checkpoint",
+    *(f"amkernel._core.{name}" for name in ("tracebacks", "stacks", "packages", "installs")),
+}
+_HOUSEKEEPING_CALLS = {
+    ("amkernel._core.files", "write_file"),
+    ("multiprocessing.connection", "SocketClient"),
+    ("multiprocessing.forkserver", "connect_to_new_process"),
+    ("socket", "socketpair"),
+    ("socket", "_fallback_socketpair"),
+}
+# One call into these packages takes several steps on one target, which a person approves together.
+_STEPWISE = {"shutil", "os", "pathlib", "glob", "tempfile", "subprocess", "socket", "amkernel._core.files"}
+
+_folders = [os.path.dirname(os.__file__), imports.HOME, *(entry for entry in sys.path if entry.endswith("-packages"))]
+_LIBRARY_CODE = ("<frozen ", *(os.path.join(folder, "") for folder in _folders))
+_LIBRARY_FILES = tuple(slashed(os.path.realpath(folder)) + "/" for folder in _folders)
+
+
+def is_library(frame: FrameType) -> bool:
+    filename = frame.f_code.co_filename
+    return filename.startswith(_LIBRARY_CODE) or "site-packages" in filename  # the user's may be made by a later %pip
+
+
+def reads_library(target: Target) -> bool:
+    return target.operation == "read" and (target.shown + "/").startswith(_LIBRARY_FILES)
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def is_exempt(event: str, arguments: tuple[object, ...], frame: FrameType | None) -> bool:
+    """Report whether rules are not meant for this event, which `frame` raised."""
+    if frame is None or event == "amkernel.write":
+        return False
+    if frame.f_code.co_filename.startswith(("<frozen importlib", "<frozen zipimport")):
+        return True
+    if event == "open" and arguments[1] is None and _module(frame) in ("shutil", "os"):
+        return True  # a tree walk, by names relative to a descriptor that the event leaves out; its scandir is judged
+    if event == "os.posix_spawn" and _module(frame) == "subprocess":
+        return True  # judged already, as subprocess.Popen
+    while frame is not None and is_library(frame):
+        module = _module(frame)
+        if module in _HOUSEKEEPING_MODULES or (module, frame.f_code.co_name) in _HOUSEKEEPING_CALLS:
+            return True
+        frame = frame.f_back
+    return False
+
+
+class Settled:
+    """What has been allowed during one call, such as one `shutil.rmtree`.
+
+    It is kept in that call's `f_trace`, the one slot of a frame that is free to set, and so ends with the call.
+    """
+
+    def __init__(self) -> None:
+        self._roots: list[tuple[str, str, str]] = []
+
+    def __call__(self, *_trace_event: object) -> None:
+        """Do nothing for a debugger that takes this for a trace function."""
+
+    def add(self, rule: str, target: Target) -> None:
+        self._roots.append((rule, target.operation, target.root + "/"))
+
+    def covers(self, rule: str, target: Target) -> bool:
+        wanted, path = (rule, target.operation), target.shown + "/"
+        return any(entry[:2] == wanted and path.startswith(entry[2]) for entry in self._roots)
+
+
+def settled(frame: FrameType | None) -> Settled:
+    """Return the record of the outermost stepwise call that `frame` is part of, or one that ends at once."""
+    call = None
+    while frame is not None and is_library(frame) and {_module(frame), _module(frame).split(".")[0]} & _STEPWISE:
+        call, frame = frame, frame.f_back
+    if call is not None and isinstance(call.f_trace, Settled):
+        return call.f_trace
+    record = Settled()
+    if call is not None:
+        call.f_trace = record
+    return record

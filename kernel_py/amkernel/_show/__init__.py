@@ -1,0 +1,1 @@
+"""How values become displays and text."""

@@ -1,0 +1,96 @@
+"""matplotlib without windows: figures become image displays, on show() and at the end of a cell."""
+
+from __future__ import annotations
+
+import functools
+import io
+import sys
+from typing import Any
+
+from amkernel._core import cell, channel, interrupts, notices
+from amkernel._show import display
+
+_FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template")
+_MARGIN_INCHES = 0.05
+
+_sent: set[tuple[int, int]] = set()  # in this cell: each figure's identity, with a hash of how it looked
+
+
+def adapt_figure(module: Any) -> None:
+    @functools.wraps(module.Figure.show)
+    def show(figure: Any, *_arguments: object, **_keywords: object) -> None:
+        send(figure, again=False)
+
+    module.Figure.show = show
+    cell.finishers.append(_end_cell)
+
+
+def adapt_pyplot(pyplot: Any) -> None:
+    """Replace functions and not the backend, since cells often choose their own with matplotlib.use."""
+    original = pyplot.switch_backend
+
+    @functools.wraps(original)
+    def switch_backend(newbackend: object) -> None:
+        original(newbackend if str(newbackend).lower() in _FILE_BACKENDS else "agg")
+
+    @functools.wraps(pyplot.show)
+    def show(*_arguments: object, **_keywords: object) -> None:
+        for figure in _take_open_figures():
+            send(figure, again=False)
+
+    pyplot.switch_backend, pyplot.show = switch_backend, show
+
+
+def send(figure: Any, *, again: bool) -> None:
+    """Display a figure. Without `again`, not if this cell has already shown it as it is now."""
+    if not channel.connected() or not (again or figure.get_children()[1:]):  # the first child is the background
+        return
+    png = _render(figure)
+    key = id(figure), hash(png)
+    if again or key not in _sent:
+        _sent.add(key)
+        display.show_as(png, "image/png")
+
+
+def _render(figure: Any) -> bytes:
+    """Draw the figure at its own size, enlarged only if a label or a legend would be cut off."""
+    png = _save(figure, None)
+    renderer = figure.canvas.get_renderer() if hasattr(figure.canvas, "get_renderer") else None
+    frame, drawn = figure.bbox_inches, figure.get_tightbbox(renderer)
+    allowed = frame.padded(_MARGIN_INCHES / 2)
+    if allowed.contains(*drawn.min) and allowed.contains(*drawn.max):
+        return png
+    return _save(figure, frame.union([frame, drawn.padded(_MARGIN_INCHES)]))
+
+
+def _save(figure: Any, box: object) -> bytes:
+    file = io.BytesIO()
+    # The user's savefig settings are for their files.
+    with sys.modules["matplotlib"].rc_context({"savefig.bbox": None}):
+        figure.savefig(file, format="png", dpi="figure", bbox_inches=box, transparent=False)
+    return file.getvalue()
+
+
+def _take_open_figures() -> list[Any]:
+    """Close pyplot's figures, as a notebook does once it has shown them, and return them."""
+    helpers = sys.modules.get("matplotlib._pylab_helpers")
+    if helpers is None:
+        return []
+    managers = sorted(helpers.Gcf.get_all_fig_managers(), key=lambda manager: manager.num)
+    figures = [manager.canvas.figure for manager in managers]
+    helpers.Gcf.destroy_all()
+    return figures
+
+
+def _end_cell() -> None:
+    try:
+        for figure in _take_open_figures():
+            if interrupts.stack is not None:
+                notices.add("The interrupted cell's open figures were closed without being drawn.")
+                break
+            try:
+                send(figure, again=False)
+            except Exception as error:
+                notices.add(f"A figure could not be shown: {type(error).__name__}: {error}")
+    finally:
+        _sent.clear()

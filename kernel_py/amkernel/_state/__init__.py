@@ -1,0 +1,1 @@
+"""Checkpoints: copies of the kernel, and the snapshots that they write."""

@@ -1,0 +1,102 @@
+"""Saves in a clone. If one variable crashes or stalls it, another clone starts again without that variable."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import select
+import sys
+from time import monotonic
+from typing import Any
+
+from amkernel._core import channel
+from amkernel._state import clone
+from amkernel._state.save import LONGEST, Snapshot
+from amkernel._state.snapshot_file import partial_path, remove
+
+_LOOK_MILLISECONDS = 100
+_RECURSION_LIMIT = 10_000  # for long chains of objects; an overflowing stack costs only the clone
+
+
+def save(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    def work(report: int, descriptors: list[int]) -> None:
+        clone.occupy(descriptors)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        reporter = _Reporter(report)
+        reporter.send(snapshot.write(path, reporter))
+
+    while True:
+        pid, reports = clone.start(work, as_sibling=False)
+        try:
+            outcome = _follow(snapshot, pid, reports)
+        finally:
+            os.close(reports)
+            clone.end(pid)
+            remove(partial_path(path))
+        if outcome is not None:
+            return outcome
+
+
+class _Reporter:
+    """Sends the name under way, again for each block; at last the outcome."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._name = ""
+
+    def begin(self, name: str) -> None:
+        self._name = name
+        self.advance()
+
+    def advance(self) -> None:
+        self.send(self._name)
+
+    def end(self) -> None:
+        self._name = ""
+
+    def send(self, message: str | dict[str, Any]) -> None:
+        data = marshal.dumps(message)
+        channel.write_all(self._descriptor, len(data).to_bytes(4, "big") + data)
+
+
+def _follow(snapshot: Snapshot, pid: int, reports: int) -> dict[str, Any] | None:
+    """Returns the outcome, or None after adding one variable to the lost."""
+    waiting = select.poll()
+    waiting.register(reports, select.POLLIN)
+    name = ""
+    began = advanced = monotonic()
+    while True:
+        if waiting.poll(_LOOK_MILLISECONDS):
+            message, advanced = _receive(reports), monotonic()
+            if isinstance(message, dict):
+                return message
+            if message is None:
+                return _blame(snapshot, name, "crashed Python")
+            if message != name:
+                name, began = message, advanced
+        elif clone.waits_for_a_missing_thread(pid):
+            return _blame(snapshot, name, "needs a thread or a lock that a frozen copy does not have")
+        if monotonic() > min(advanced + snapshot.patience, began + LONGEST * snapshot.patience):
+            return _blame(snapshot, name, snapshot.too_slow)
+
+
+def _blame(snapshot: Snapshot, name: str, fault: str) -> dict[str, Any] | None:
+    if not name or name in snapshot.lost:
+        return snapshot.failure(f"writing the snapshot {fault}")
+    snapshot.lost[name] = f"saving it {fault}"
+    return None
+
+
+def _receive(descriptor: int) -> Any:
+    data = _read(descriptor, int.from_bytes(_read(descriptor, 4), "big"))
+    return marshal.loads(data) if data else None
+
+
+def _read(descriptor: int, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        part = os.read(descriptor, size - len(data))
+        if not part:
+            return b""
+        data += part
+    return data
