@@ -1,4 +1,7 @@
-"""Who is behind an operation: the user's code, a library, or the kernel's own housekeeping."""
+"""Who is behind an operation: the user's code, a library, or the kernel's own housekeeping.
+
+A package, module or function of ours that sets `_housekeeping = True` is exempt, with the libraries that it calls.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
 
-# What runs under these is the kernel's business. `write_file` announces its real target itself.
+_MARK = "_housekeeping"
 _HOUSEKEEPING_MODULES = {
     "amkernel._state.checkpoint",
     *(f"amkernel._core.{name}" for name in ("tracebacks", "stacks", "packages", "installs")),
@@ -25,7 +28,7 @@ _HOUSEKEEPING_CALLS = {
     ("socket", "_fallback_socketpair"),
 }
 # One call into these packages takes several steps on one target, which a person approves together.
-_STEPWISE = {"shutil", "os", "pathlib", "glob", "tempfile", "subprocess", "socket", "amkernel._core.files"}
+_STEPWISE = {"shutil", "os", "pathlib", "glob", "tempfile", "subprocess", "socket"}
 
 _folders = [os.path.dirname(os.__file__), imports.HOME, *(entry for entry in sys.path if entry.endswith("-packages"))]
 _LIBRARY_CODE = ("<frozen ", *(os.path.join(folder, "") for folder in _folders))
@@ -45,6 +48,17 @@ def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
+def _is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(imports.HOME_PREFIX)
+
+
+def _is_housekeeping(frame: FrameType) -> bool:
+    if not _is_ours(frame):
+        return False
+    package = sys.modules.get(frame.f_globals.get("__package__") or "")
+    return _MARK in frame.f_code.co_varnames or _MARK in frame.f_globals or hasattr(package, _MARK)
+
+
 def is_exempt(event: str, arguments: tuple[object, ...], frame: FrameType | None) -> bool:
     """Report whether rules are not meant for this event, which `frame` raised."""
     if frame is None or event == "amkernel.write":
@@ -57,7 +71,11 @@ def is_exempt(event: str, arguments: tuple[object, ...], frame: FrameType | None
         return True  # judged already, as subprocess.Popen
     while frame is not None and is_library(frame):
         module = _module(frame)
-        if module in _HOUSEKEEPING_MODULES or (module, frame.f_code.co_name) in _HOUSEKEEPING_CALLS:
+        if (
+            _is_housekeeping(frame)
+            or module in _HOUSEKEEPING_MODULES
+            or (module, frame.f_code.co_name) in _HOUSEKEEPING_CALLS
+        ):
             return True
         frame = frame.f_back
     return False
@@ -86,7 +104,10 @@ class Settled:
 def settled(frame: FrameType | None) -> Settled:
     """Return the record of the outermost stepwise call that `frame` is part of, or one that ends at once."""
     call = None
-    while frame is not None and is_library(frame) and {_module(frame), _module(frame).split(".")[0]} & _STEPWISE:
+    helper = frame.f_globals if frame is not None and _is_ours(frame) else None  # read() opens its file in two steps
+    while frame is not None and is_library(frame):
+        if frame.f_globals is not helper and _module(frame).split(".")[0] not in _STEPWISE:
+            break
         call, frame = frame, frame.f_back
     if call is not None and isinstance(call.f_trace, Settled):
         return call.f_trace

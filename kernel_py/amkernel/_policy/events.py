@@ -94,16 +94,18 @@ def _connect(_socket: object, address: Any) -> list[Target]:
 
 
 def _spawn(program: Any, arguments: Any, folder: Any = None) -> list[Target]:
-    commands = imports.load("amkernel._policy.commands")
+    from amkernel._policy import commands
+
     words = commands.split(arguments) if isinstance(arguments, str) else [os.fsdecode(each) for each in arguments]
     if program is not None:
         words[:1] = [os.fsdecode(program)]
-    targets: list[Target] = commands.command_targets(words, os.fsdecode(folder or ""))
-    return targets
+    return commands.command_targets(words, os.fsdecode(folder or ""))
 
 
 def _system(command: Any) -> list[Target]:
-    return _spawn(None, imports.load("amkernel._policy.commands").shell_line(os.fsdecode(command)))
+    from amkernel._policy.commands import shell_line
+
+    return _spawn(None, shell_line(os.fsdecode(command)))
 
 
 # Each event, with the operations that it can amount to.
