@@ -33,7 +33,7 @@ func (c *proxyCommand) Run() error {
 	defer stop()
 	return proxy.Run(ctx, proxy.Config{
 		Name: c.Name, Command: c.Command, Profile: c.Profile,
-		Idle: c.IdleSeconds.Duration(), StartupTimeout: c.StartupTimeout.Duration(),
+		Idle: c.IdleSeconds.Duration(), StartupTimeout: c.StartupTimeout.Duration(), StartupSetting: "--startup-timeout",
 		StateDir: stateDir, IgnoreEnv: c.IgnoreEnv, Stderr: os.Stderr,
 	}, in, out)
 }

@@ -44,6 +44,14 @@ func (a answer) meaning() string {
 	return digest(encode(decode(a.Result)), encode(decode(a.Error)))
 }
 
+// lifetime is how long the server says that a holds. Zero is what SDKs send when their user has said nothing, and so sets no limit.
+func (a answer) lifetime() time.Duration {
+	const year = 365 * 24 * time.Hour
+	var ms float64
+	_ = json.Unmarshal(field(a.Result, "ttlMs"), &ms) // anything but a number counts as absent
+	return time.Duration(min(max(ms, 0)*float64(time.Millisecond), float64(year)))
+}
+
 func digest(parts ...[]byte) string {
 	hash := sha256.New()
 	for _, part := range parts {
@@ -93,6 +101,16 @@ func (c cache) get(key cacheKey) (answer, bool) {
 		return answer{}, false
 	}
 	return decodeCacheFile(c.name(key), data)
+}
+
+// fresh is get without the answers whose lifetime has run out.
+func (c cache) fresh(key cacheKey) (answer, bool) {
+	a, hit := c.get(key)
+	if lifetime := a.lifetime(); hit && lifetime > 0 {
+		info, err := os.Lstat(c.dir.path(c.name(key)))
+		hit = err == nil && time.Since(info.ModTime()).Abs() < lifetime
+	}
+	return a, hit
 }
 
 func decodeCacheFile(name string, data []byte) (answer, bool) {

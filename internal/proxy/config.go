@@ -25,9 +25,17 @@ type Config struct {
 	Profile        Profile
 	Idle           time.Duration // 0: never rest the child
 	StartupTimeout time.Duration
+	StartupSetting string // what errors call StartupTimeout
 	StateDir       string
 	IgnoreEnv      []string // variables left out of the cache key
 	Stderr         *os.File // shared with the child
+
+	// The rest is for a client in this process.
+	Dir     string   // the child's; empty is ours
+	Env     []string // the child's; nil is ours
+	NoCache bool
+	// OnLoss, if set, hears of a child that died holding state, and the session goes on without it. It must not block.
+	OnLoss func(reason string)
 }
 
 func (c Config) check() error {

@@ -15,6 +15,7 @@ const ownRoom = 1 << 20
 
 // readChild returns at the end of the child's output, or with rpcline.ErrTooLong.
 func (p *proxy) readChild(c *child, output io.Reader) error {
+	defer p.sumUpStrays(c)
 	lines := rpcline.NewReader(&lineLimit{source: output})
 	for {
 		line, err := lines.Next()
@@ -59,13 +60,8 @@ func (p *proxy) childLine(c *child, line []byte) {
 
 func (p *proxy) childMessage(c *child, line []byte) {
 	m, fault := rpcline.Parse(line)
-	if fault != nil && fault.ID != nil && field(line, "method") == nil {
-		// Its request would otherwise wait for ever.
-		line = rpcline.ErrorLine(fault.ID, codeChildFailed, fmt.Sprintf("server %s sent a malformed answer", p.Name))
-		m, fault = rpcline.Parse(line)
-	}
 	if fault != nil {
-		p.logf("dropped a line of %d bytes from the server: it is not a JSON-RPC message", len(line))
+		p.damagedLine(c, line)
 		return
 	}
 	p.update(func() {
@@ -82,6 +78,10 @@ func (p *proxy) childMessage(c *child, line []byte) {
 }
 
 func (p *proxy) childResponse(m rpcline.Message, line []byte) {
+	if id := p.awaited(m.ID); id != nil && rpcline.Key(id) != rpcline.Key(m.ID) {
+		m.ID = id
+		line = m.Line()
+	}
 	c, key, a := p.child, rpcline.Key(m.ID), answerOf(m)
 	if r := c.private[key]; r != nil {
 		delete(c.private, key)

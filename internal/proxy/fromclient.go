@@ -136,7 +136,7 @@ func (p *proxy) answerAlone(r *request, line []byte) bool {
 	if r.key == (cacheKey{}) {
 		return false
 	}
-	cached, hit := p.cache.get(r.key)
+	cached, hit := p.cache.fresh(r.key)
 	switch {
 	case !hit:
 		return false

@@ -37,9 +37,9 @@ func (p *proxy) deliver(m message) {
 		r.fresh = !c.called
 		c.called = c.called || r.method == rpcline.MethodCall
 		switch {
-		case r.listen != nil && r.listen.held != nil:
-			r.listen.held = nil
-		case r.listen != nil && p.pending[rpcline.Key(r.id)] == r:
+		case r.listen == nil || p.pending[rpcline.Key(r.id)] != r:
+		case r.listen.line == nil:
+			r.listen.line = m.line
 			p.session.listens = append(p.session.listens, r)
 		}
 	}
@@ -55,7 +55,7 @@ func (p *proxy) open(r *request, line []byte) {
 	c.clock = time.AfterFunc(p.StartupTimeout, func() {
 		p.update(func() {
 			if p.child == c && c.opener == r {
-				p.fault(fmt.Sprintf("it did not answer %s within %v (--startup-timeout)", r.method, p.StartupTimeout))
+				p.fault(fmt.Sprintf("it did not answer %s within %v (%s)", r.method, p.StartupTimeout, p.StartupSetting))
 			}
 		})
 	})
@@ -133,7 +133,7 @@ func (p *proxy) catchUp() {
 		p.deliver(p.private(methodSetLevel, s.level))
 	}
 	for _, r := range s.listens {
-		p.deliver(message{r.listen.held, r})
+		p.deliver(message{r.listen.line, r})
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.lists)) {
 		p.deliver(p.private(s.lists[key].method, s.lists[key].params))

@@ -11,7 +11,7 @@ import (
 func (p *proxy) idle() bool {
 	c := p.child
 	return c != nil && !c.paused && !c.resuming && !c.sleepless && c.opener == nil &&
-		len(p.pending) == 0 && len(c.asked) == 0 && (len(c.private) == 0 || c.overdue) && !p.session.subscribed()
+		p.inFlight() == 0 && len(c.asked) == 0 && (len(c.private) == 0 || c.overdue) && !p.session.subscribed()
 }
 
 // watchIdle runs after every event. A call costs no timer: one that fires early is set again for the rest.

@@ -17,6 +17,7 @@ type child struct {
 	dismissed chan struct{} // closed when it stops being proxy.child
 	heldBack  atomic.Bool   // its reader is waiting for the client
 	started   time.Time
+	strays    int // lines that were dropped; only its reader counts them
 
 	// The rest is guarded by the proxy's lock.
 	opener     *request                   // the handshake that has not been answered yet
@@ -86,18 +87,25 @@ func (p *proxy) retire() {
 func (p *proxy) fault(reason string) {
 	p.logf("the server failed: %s", reason)
 	if c := p.child; c != nil {
-		if p.Profile == Session && c.called || p.session.subscribed() {
+		switch heldState := p.Profile == Session && c.called || p.session.subscribed(); {
+		case heldState && p.OnLoss != nil:
+			p.OnLoss(reason)
+		case heldState:
 			p.lost = reason
 		}
 		p.retire()
 	}
-	p.failAll(reason)
+	p.failPending(reason)
 }
 
-func (p *proxy) failAll(reason string) {
+// failPending answers the client's requests, except those that a later child can take up.
+func (p *proxy) failPending(reason string) {
 	text := fmt.Sprintf("server %s did not answer: %s. The request may or may not have had its effect, and is not retried", p.Name, reason)
 	for _, key := range slices.Sorted(maps.Keys(p.pending)) {
 		r := p.pending[key]
+		if r.standing() && p.lost == "" && !p.closing {
+			continue
+		}
 		if r.method == rpcline.MethodInitialize {
 			p.session.initialize, p.session.initialized = nil, nil
 		}

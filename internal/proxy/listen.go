@@ -9,21 +9,39 @@ import (
 
 // A listen is the state of a subscriptions/listen request. Clients of revision
 // 2026-07-28 open one for list changes as they connect. So that this does not
-// start the child, it is acknowledged from the cache and held until the child starts.
+// start the child, it is acknowledged from the cache, and sent to each child that starts.
 type listen struct {
 	wanted       json.RawMessage // its "notifications"
-	held         []byte          // the request, until a child has been sent it
+	resources    bool            // it watches resources, which a child that is down cannot do
+	line         []byte          // the request, once it is among the session's listens
 	acknowledged bool            // the client has had the acknowledgement, which must come first and once
 	owed         []string        // kinds of list to announce after that
 }
 
-func (l *listen) watchesResources() bool {
-	uris, _ := decode(field(l.wanted, "resourceSubscriptions")).([]any)
-	return len(uris) > 0
+func newListen(params json.RawMessage) *listen {
+	wanted := field(params, "notifications")
+	uris, _ := decode(field(wanted, "resourceSubscriptions")).([]any)
+	return &listen{wanted: wanted, resources: len(uris) > 0}
+}
+
+// standing reports whether r outlasts any one child: it only listens for list changes, which the proxy finds at each start.
+func (r *request) standing() bool {
+	return r.listen != nil && r.listen.acknowledged && !r.listen.resources
+}
+
+// inFlight counts the client's requests that need the child.
+func (p *proxy) inFlight() int {
+	count := len(p.pending)
+	for _, r := range p.session.listens {
+		if r.standing() {
+			count--
+		}
+	}
+	return count
 }
 
 func (p *proxy) holdListen(r *request, line []byte, granted answer) {
-	r.listen.held, r.listen.acknowledged = line, true
+	r.listen.line, r.listen.acknowledged = line, true
 	p.pending[rpcline.Key(r.id)] = r
 	p.session.listens = append(p.session.listens, r)
 	p.notifyListen(r, noteAcknowledged, map[string]any{"notifications": granted.Result})
@@ -63,7 +81,7 @@ func (p *proxy) notifyListen(r *request, method string, params map[string]any) {
 	p.toClient.push(rpcline.Message{Method: method, Params: encode(params)}.Line())
 }
 
-// subscribed reports whether the child holds a subscription.
+// subscribed reports whether the child holds a subscription to a resource.
 func (s *session) subscribed() bool {
-	return len(s.subscriptions) > 0 || slices.ContainsFunc(s.listens, func(r *request) bool { return r.listen.held == nil })
+	return len(s.subscriptions) > 0 || slices.ContainsFunc(s.listens, func(r *request) bool { return r.listen.resources })
 }

@@ -129,7 +129,7 @@ func (p *proxy) spawn() (tree *proctree.Tree, input, output *os.File, err error)
 	}
 	defer childOutput.Close()
 	tree, err = proctree.Start(proctree.Spec{
-		Path: p.Command[0], Args: p.Command[1:],
+		Path: p.Command[0], Args: p.Command[1:], Dir: p.Dir, Env: p.Env,
 		Stdin: childInput, Stdout: childOutput, Stderr: p.Stderr,
 		KillDetached: true,
 	})

@@ -81,7 +81,9 @@ func Run(ctx context.Context, config Config, in io.Reader, out io.Writer) error 
 	if dir, err := openFolder(config.StateDir, config.Name); err != nil {
 		p.logf("running without a cache or a status record: %v", err)
 	} else {
-		p.cache = newCache(dir, config)
+		if !config.NoCache {
+			p.cache = newCache(dir, config)
+		}
 		p.board = openBoard(dir, p.status)
 	}
 
@@ -113,7 +115,7 @@ func (p *proxy) shutDown(ctx context.Context) error {
 	var gone <-chan struct{}
 	p.update(func() {
 		p.closing = true
-		p.failAll("the proxy is shutting down")
+		p.failPending("the proxy is shutting down")
 		if p.child != nil {
 			p.retire()
 		}

@@ -43,8 +43,8 @@ func (p *proxy) newRequest(m rpcline.Message) *request {
 			r.key = key
 		}
 	case m.Method == rpcline.MethodListen:
-		r.listen = &listen{wanted: field(m.Params, "notifications")}
-		if !r.listen.watchesResources() {
+		r.listen = newListen(m.Params)
+		if !r.listen.resources {
 			r.key = p.session.key("listen", m.Method, stable(m.Params))
 		}
 	case m.Method == methodSetLevel, m.Method == methodSubscribe, m.Method == methodUnsubscribe:
@@ -105,10 +105,11 @@ func (p *proxy) remember(r *request, a answer) {
 		return
 	}
 	cached, hit := p.cache.get(r.key)
-	if hit && cached.meaning() == a.meaning() {
+	same := hit && cached.meaning() == a.meaning()
+	if same && a.lifetime() == 0 {
 		return
 	}
-	if hit && r.private && isHandshake(r.method) {
+	if hit && !same && r.private && isHandshake(r.method) {
 		p.cache.clear("") // another version of the server: what it told other clients is out of date too
 	}
 	// After a tools/call a list may show this session's doings, which the next one must not see.

@@ -136,7 +136,7 @@ def serve(request: Json) -> None:
         call(request)
     elif method == "tools/list":
         listed = [{"name": name, "inputSchema": {"type": "object"}} for name in tools]
-        send(id=request["id"], result={"tools": listed, "big": 2**70})
+        send(id=request["id"], result={"tools": listed, "big": 2**70, **script.get("list", {})})
     elif method == "prompts/list":
         send(id=request["id"], error={"code": -32601, "message": "no prompts"})
     elif method == "resources/list":

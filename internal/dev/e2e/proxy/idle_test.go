@@ -103,3 +103,21 @@ func TestNoCallIsLostAtTheEdgeOfIdleness(t *testing.T) {
 		})
 	}
 }
+
+func TestListeningForListChangesOutlastsTheChild(t *testing.T) {
+	s := newSite(t)
+	c := s.launch("--profile=restartable", briefly)
+	c.UseStateless("test", args{})
+	c.Send("subscriptions/listen", args{"notifications": args{"toolsListChanged": true}})
+	c.takeMethod("notifications/subscriptions/acknowledged")
+	equal(t, "tools", c.tools(), "first")
+	awaitGone(t, c.call("nothing", args{}).Pid)
+	expectError(t, c.Await(c.send("exit", args{})), -32001)
+
+	s.script(args{"tools": []string{"new"}})
+	s.WriteFile("journal", "")
+	equal(t, "calls after a crash", c.call("nothing", args{}).Calls, 1)
+	equal(t, "what the child read", s.received(), "server/discover* subscriptions/listen tools/list* tools/call")
+	harness.Contains(t, c.takeMethod("notifications/tools/list_changed").Line, `subscriptionId":1`)
+	c.expectQuiet()
+}

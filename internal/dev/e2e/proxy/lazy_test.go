@@ -3,6 +3,7 @@
 package proxy_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -210,4 +211,16 @@ func TestStatelessClientNeedsNoHandshake(t *testing.T) {
 	c.UseStateless("test", args{})
 	equal(t, "calls", c.call("nothing", args{}).Calls, 1)
 	c.expectQuiet()
+}
+
+func TestListIsCachedOnlyForItsLifetime(t *testing.T) {
+	for ttl, starts := range map[float64]int{0.001: 1, 3.6e6: 0, 0: 0} {
+		t.Run(fmt.Sprint(ttl), func(t *testing.T) {
+			s := newSite(t)
+			s.script(args{"list": args{"ttlMs": ttl}})
+			s.warm()
+			s.connect()
+			s.expectStarts(starts)
+		})
+	}
 }

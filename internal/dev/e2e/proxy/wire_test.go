@@ -3,6 +3,7 @@
 package proxy_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -136,4 +137,41 @@ func TestBadFlags(t *testing.T) {
 		}
 		harness.Contains(t, stderr, complaint)
 	}
+}
+
+func TestDamagedAnswers(t *testing.T) {
+	c := newSite(t).connect()
+	answer := func(format string) harness.Message {
+		id := c.send("nothing", args{"silent": true})
+		c.call("say", args{"lines": []string{fmt.Sprintf(format, id)}})
+		return c.Await(id)
+	}
+	for _, plain := range []string{
+		`Loading... {"jsonrpc":"2.0","id":%d,"result":{"pid":7}}`,
+		`{"level":"info"} [{x] {"result":{"pid":7},"jsonrpc":"2.0","id":%d}done`,
+		`{"jsonrpc":"2.0","id":"%d","result":{"pid":7}}`,
+	} {
+		equal(t, plain, result[outcome](t, answer(plain)).Pid, 7)
+	}
+	for _, broken := range []string{
+		`{"jsonrpc":"2.0","id":%d,"result":{"mean":NaN}}`,
+		`{"result":{"id":1,"text":"} \"","max":-Infinity},"jsonrpc":"2.0","id":"%d"}`,
+		`{"jsonrpc":"2.0","id":%d,"result":{"text":"cut sh`,
+	} {
+		expectError(t, answer(broken), -32001, "malformed answer")
+	}
+	id := c.send("nothing", args{"silent": true})
+	c.call("say", args{"lines": []string{
+		fmt.Sprintf(`got {"jsonrpc":"2.0","id":%d,"method":"tools/call"}`, id), fmt.Sprintf(`{"level":"info","id":%d}`, id),
+	}})
+	c.expectQuiet() // a log of the request is not its answer
+	c.Cancel(id)
+}
+
+func TestStrayLinesAreCounted(t *testing.T) {
+	c := newSite(t).connect()
+	c.call("say", args{"lines": slices.Repeat([]string{"noise"}, 20000)})
+	c.Close()
+	harness.Contains(t, c.Stderr(), "dropped 20000 lines")
+	equal(t, "notes", strings.Count(c.Stderr(), "\n"), 12)
 }
