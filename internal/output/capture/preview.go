@@ -14,6 +14,18 @@ type Preview struct {
 	Cut bool
 	// What the cut left out. Text that a terminal would have erased is not missing.
 	MissingBytes, MissingLines int64
+
+	head, tail string // what Text shows on each side of the cut
+}
+
+// Index finds the place in Text of a Stream's Position. One that was cut out is just after the marker.
+func (p Preview) Index(position int64) int {
+	head, tail := []byte(p.head), []byte(p.tail)
+	if position <= int64(len(head)) {
+		return len(shown(head[:runeStart(head, int(position))]))
+	}
+	inTail := min(max(position-int64(len(head))-p.MissingBytes, 0), int64(len(tail)))
+	return len(p.Text) - len(shown(tail[runeStart(tail, int(inTail)):]))
 }
 
 // Size is the length of text as the contents of a JSON string, without HTML escaping.
@@ -40,12 +52,12 @@ func Clip(text string, budget int) (string, bool) {
 
 func previewOf(text []byte, budget int) Preview {
 	if len(text) == 0 || len(text) <= budget && shownSize(text) <= budget {
-		return Preview{Text: shown(text)}
+		return Preview{Text: shown(text), head: string(text)}
 	}
 	return joinEnds(text, text, budget, int64(len(text)), countNewlines(text))
 }
 
-// joinEnds puts a marker between the start of head and the end of tail,
+// joinEnds puts a marker between the start of head and the end of string(tail),
 // which are the two ends of a text of the given totals that exceeds budget.
 func joinEnds(head, tail []byte, budget int, totalBytes, totalNewlines int64) Preview {
 	room := budget - Size("\n"+marker(totalBytes, totalNewlines))
@@ -61,6 +73,8 @@ func joinEnds(head, tail []byte, budget int, totalBytes, totalNewlines int64) Pr
 		Cut:          true,
 		MissingBytes: totalBytes - int64(len(head)+len(tail)),
 		MissingLines: totalNewlines - countNewlines(head) - countNewlines(tail),
+		head:         string(head),
+		tail:         string(tail),
 	}
 	middle := marker(preview.MissingBytes, preview.MissingLines)
 	if len(head) > 0 && head[len(head)-1] != '\n' {

@@ -84,10 +84,10 @@ func (s *screen) newline() {
 
 // scroll moves about n bytes out of the editable text.
 func (s *screen) scroll(n int) {
-	n = s.runeBoundary(n)
+	n = runeStart(s.text, n)
 	kept := 0
 	if s.lostBytes == 0 && len(s.head) < s.keep {
-		kept = s.runeBoundary(min(n, s.keep-len(s.head)))
+		kept = runeStart(s.text, min(n, s.keep-len(s.head)))
 		s.head = append(s.head, s.text[:kept]...)
 	}
 	s.lostBytes += int64(n - kept)
@@ -99,11 +99,11 @@ func (s *screen) scroll(n int) {
 	s.line, s.cursor = max(s.line-n, 0), max(s.cursor-n, 0)
 }
 
-// runeBoundary returns offset, or the start of the code point that it would split.
-func (s *screen) runeBoundary(offset int) int {
-	for start := offset; start >= 0 && start > offset-utf8.UTFMax; start-- {
-		if utf8.RuneStart(s.text[start]) {
-			if _, width := utf8.DecodeRune(s.text[start:]); start+width > offset {
+// runeStart returns offset, or the start of the code point that it would split.
+func runeStart(text []byte, offset int) int {
+	for start := offset; offset < len(text) && start >= 0 && start > offset-utf8.UTFMax; start-- {
+		if utf8.RuneStart(text[start]) {
+			if _, width := utf8.DecodeRune(text[start:]); start+width > offset {
 				return start
 			}
 			break

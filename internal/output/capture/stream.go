@@ -61,6 +61,11 @@ func (s *Stream) Lines() int64 {
 	return s.newlines
 }
 
+// Position is the length of the output as a terminal would leave it.
+func (s *Stream) Position() int64 {
+	return int64(len(s.terminal.head)+len(s.terminal.text)) + s.terminal.lostBytes
+}
+
 // Need is the Size of the uncut preview, or some number above keep.
 func (s *Stream) Need() int {
 	if s.terminal.lostBytes > 0 {

@@ -66,7 +66,7 @@ func TestCutAccountsForEveryByte(t *testing.T) {
 			t.Fatalf("Cut = %v with size %d, Need %d", preview.Cut, Size(text), stream.Need())
 		}
 		if !preview.Cut {
-			if preview != (Preview{Text: text}) {
+			if preview.Text != text || preview.Cut || preview.MissingBytes+preview.MissingLines != 0 {
 				t.Fatalf("uncut preview differs: %+v", preview)
 			}
 			return

@@ -38,7 +38,7 @@ func TestTerminal(t *testing.T) {
 	for _, c := range terminalCases {
 		for size := 1; size <= len(c.raw); size++ {
 			stream, _ := written(1000, split(c.raw, size)...)
-			if got := stream.Preview(1000); got != (Preview{Text: c.want}) {
+			if got := stream.Preview(1000); got.Text != c.want || got.Cut {
 				t.Errorf("%s in writes of %d: got %+q, want %+q", c.name, size, got.Text, c.want)
 				break
 			}
@@ -51,7 +51,7 @@ func TestLongProgressBarIsNotCut(t *testing.T) {
 	for i := range 50_001 {
 		stream.Write(fmt.Appendf(nil, "\r\x1b[32m%d/50000\x1b[0m", i))
 	}
-	if got := stream.Preview(200); got != (Preview{Text: "start\n50000/50000"}) {
+	if got := stream.Preview(200); got.Text != "start\n50000/50000" || got.Cut {
 		t.Errorf("got %+v", got)
 	}
 }
