@@ -45,16 +45,17 @@ func (g *Governor) policyText() string {
 	if len(rules) == 0 {
 		return "No policy is in force: nothing is denied, and nobody is asked first."
 	}
-	lines := []string{"The operator's policy applies. The first rule that matches decides, and what none matches is allowed:"}
+	// The rules come last: instructions that are too long lose their last lines.
+	lines := []string{"The operator's policy applies. A denial raises PolicyError: report it, and do not look for another way to the same effect."}
+	if g.Asks() {
+		lines[0] += fmt.Sprintf(" `ask` pauses the cell for up to %v until a person answers. You cannot answer for them.", g.options.ApprovalTimeout)
+	}
+	lines[0] += " The first rule that matches decides, and what none matches is allowed:"
 	for _, rule := range rules[:min(len(rules), listedRules)] {
 		lines = append(lines, fmt.Sprintf("- %.300s", rule))
 	}
 	if len(rules) > listedRules {
 		lines = append(lines, fmt.Sprintf("- and %d more", len(rules)-listedRules))
-	}
-	lines = append(lines, "A denial raises PolicyError and is the operator's decision: report it, and do not look for another way to the same effect.")
-	if g.Asks() {
-		lines = append(lines, fmt.Sprintf("`ask` pauses the cell for up to %v until a person answers. You cannot answer for them.", g.options.ApprovalTimeout))
 	}
 	return strings.Join(lines, "\n")
 }

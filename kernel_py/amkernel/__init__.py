@@ -45,11 +45,13 @@ def artifact(name: str, content: object, *, mime_type: str | None = None) -> dic
     return store(name, content, mime_type)
 
 
-def read(path: str | PathLike[str], *, binary: bool = False, limit: int = 1 << 20) -> str | bytes:
+def read(
+    path: str | PathLike[str], *, binary: bool = False, limit: int = 1 << 20, encoding: str = "utf-8-sig"
+) -> str | bytes:
     """Return a file inside the workspace, of at most `limit` bytes, or the whole of an artifact given its URI."""
     from amkernel._core.files import read_file
 
-    return read_file(path, binary, limit)
+    return read_file(path, binary, limit, encoding)
 
 
 def write(path: str | PathLike[str], content: str | bytes) -> int:

@@ -62,11 +62,9 @@ func (g governed) read(ctx context.Context, request *mcp.ReadResourceRequest) (*
 	if err != nil {
 		return nil, readFailure(uri, err, govern.ErrNoResource)
 	}
-	answer := &mcp.ReadResourceResult{}
-	err = markComplete(answer, request.ProtocolVersion())
-	answer.Cacheable = private
+	answer := &mcp.ReadResourceResult{Cacheable: private}
 	answer.Contents = []*mcp.ResourceContents{{URI: uri, MIMEType: "application/json", Text: strings.TrimSpace(text.String())}}
-	return answer, err
+	return answer, nil
 }
 
 func (g governed) addPrompt(prompt govern.Prompt) {

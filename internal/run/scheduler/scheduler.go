@@ -45,6 +45,9 @@ type Call struct {
 	WaitExplicit bool          // the caller chose Wait itself
 	Listener     kernel.Listener
 
+	TimeoutExplicit bool // the caller chose Timeout itself
+	ForAgent        bool // a model reads the reply
+
 	// Detach, when closed, makes Await return ErrDetached. The cell then counts as having answered `running`.
 	Detach <-chan struct{}
 }
