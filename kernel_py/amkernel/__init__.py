@@ -5,7 +5,15 @@ Each loads its implementation on first use, so that a kernel starts without them
 
 from __future__ import annotations
 
-from amkernel._errors import ArtifactError, DisplayError, MessageError, PolicyError, QuotaError, ReadLimitError
+from amkernel._errors import (
+    ArtifactError,
+    DisplayError,
+    MessageError,
+    PipError,
+    PolicyError,
+    QuotaError,
+    ReadLimitError,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +24,7 @@ __all__ = [
     "ArtifactError",
     "DisplayError",
     "MessageError",
+    "PipError",
     "PolicyError",
     "QuotaError",
     "ReadLimitError",
@@ -38,7 +47,7 @@ def display(value: object, *more: object, mime_type: str | None = None) -> None:
         show(each, mime_type)
 
 
-def artifact(name: str, content: object, *, mime_type: str | None = None) -> dict[str, Any]:
+def artifact(name: str, content: object, mime_type: str | None = None) -> dict[str, Any]:
     """Store text, bytes or a JSON value, and return its reference (with `uri`, `size` and `sha256`)."""
     from amkernel._core.artifacts import store
 
@@ -85,8 +94,8 @@ def send(text: str, to: str | None = None) -> None:
 
 
 def __getattr__(name: str) -> Any:
-    from amkernel._core.imports import load
-
     if name == "memory":
-        return load("amkernel._memory").memory
+        from amkernel._memory import memory
+
+        return memory
     raise AttributeError(f"module 'amkernel' has no attribute {name!r}")

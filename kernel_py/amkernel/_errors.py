@@ -39,6 +39,12 @@ class QuotaError(ValueError):
     __module__ = "amkernel"
 
 
+class PipError(Exception):
+    """%pip could not do what was asked."""
+
+    __module__ = "amkernel"
+
+
 def named(name: str) -> "type[Exception]":
     """Return the exception class that a reply names: ours, a built-in one, or a new RuntimeError."""
     found = globals().get(name) or getattr(builtins, name, None)

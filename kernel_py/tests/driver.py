@@ -114,8 +114,11 @@ class Kernel:
                 done.requests = requests
                 return done
             assert kind == REQUEST, (kind, head)
+            number = head.pop("request")
+            del head["afterInterrupt"]
             requests.append((head, body))
-            self.send(REPLY, *self.answer(head, body))
+            reply, content = self.answer(head, body)
+            self.send(REPLY, {**reply, "request": number}, content)
 
     def run(self, code, packages=()):
         self.begin(code, packages)

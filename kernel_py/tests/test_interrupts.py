@@ -8,8 +8,8 @@ class Interrupts(KernelTest):
     def begin(self, code):
         """Start a cell and wait until it says display(0)."""
         self.kernel.begin(code)
-        self.kernel.expect(REQUEST)
-        self.kernel.send(REPLY, {})
+        asked = self.kernel.expect(REQUEST)
+        self.kernel.send(REPLY, {"request": asked["request"]})
 
     def await_line(self, text):
         """Ask where the cell is until it is at that line."""
@@ -57,9 +57,9 @@ class Interrupts(KernelTest):
 
     def test_waits_for_the_end_of_a_request(self):
         self.kernel.begin("artifact('a', 'x')\nunreached = 1")
-        self.kernel.expect(REQUEST)
+        asked = self.kernel.expect(REQUEST)
         self.kernel.signal()
-        self.kernel.send(REPLY, {"value": "stale"})
+        self.kernel.send(REPLY, {"request": asked["request"], "value": "stale"})
         self.assertEqual(self.kernel.finish()["error"]["type"], "KeyboardInterrupt")
         self.kernel.answer = lambda head, body: ({"value": "fresh"}, b"")
         self.assertEqual(self.cell("artifact('a', 'x'), 'unreached' in dir()").json, ["fresh", False])

@@ -16,12 +16,14 @@ const longestPause = 10 * time.Minute
 
 type requestHead struct {
 	Op, Name, MimeType, URI string
+	Request                 int
 	Seconds                 float64
 }
 
 type replyHead struct {
-	Value any        `json:"value,omitempty"`
-	Error *Exception `json:"error,omitempty"`
+	Request int        `json:"request"`
+	Value   any        `json:"value,omitempty"`
+	Error   *Exception `json:"error,omitempty"`
 }
 
 // A download is a service's value that travels as the reply's body.
@@ -35,6 +37,9 @@ func (p *process) takeRequest(f frame.Frame) error {
 	var head requestHead
 	if err := f.Decode(&head); err != nil {
 		return err
+	}
+	if head.Op == "cancel" {
+		return nil
 	}
 	select {
 	case p.answering <- struct{}{}:
@@ -50,7 +55,7 @@ func (p *process) takeRequest(f frame.Frame) error {
 		// Python reads the reply only after it has written the whole body.
 		_, _ = io.Copy(io.Discard, r.Body)
 		close(bodyRead)
-		p.reply(value, err)
+		p.reply(head.Request, value, err)
 	}()
 	if f.Size > 0 {
 		<-bodyRead
@@ -114,16 +119,16 @@ func (p *process) moveClock(cell *Cell, head requestHead) {
 }
 
 // reply ignores write errors: they mean that the process has gone, which its watcher reports.
-func (p *process) reply(value any, err error) {
+func (p *process) reply(id int, value any, err error) {
 	if err != nil {
 		exception := &Exception{Type: "RuntimeError", Message: err.Error()}
 		errors.As(err, &exception)
-		_ = frame.Write(p.replies, frame.Reply, replyHead{Error: exception}, nil)
+		_ = frame.Write(p.replies, frame.Reply, replyHead{Request: id, Error: exception}, nil)
 	} else if body, ok := value.(download); ok {
 		defer body.Close()
-		_ = frame.Stream(p.replies, frame.Reply, replyHead{}, body, body.size)
+		_ = frame.Stream(p.replies, frame.Reply, replyHead{Request: id}, body, body.size)
 	} else {
-		_ = frame.Write(p.replies, frame.Reply, replyHead{Value: value}, nil)
+		_ = frame.Write(p.replies, frame.Reply, replyHead{Request: id, Value: value}, nil)
 	}
 }
 

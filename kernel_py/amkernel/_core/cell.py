@@ -6,14 +6,11 @@ import sys
 from os import _exit
 
 from amkernel import _namespace
-from amkernel._core import channel, compile, frames, imports, interrupts, notices, streams, values
+from amkernel._core import channel, compile, frames, hooks, imports, interrupts, notices, streams, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
-
-finishers: list[Callable[[], None]] = []  # called at the end of each cell, while it can still be interrupted
 
 
 def run(text: str, execution: int) -> dict[str, Any]:
@@ -25,9 +22,11 @@ def run(text: str, execution: int) -> dict[str, Any]:
         try:
             interrupts.begin(_announce)
             try:
+                for prepare in hooks.before_cell:
+                    prepare(text, execution)
                 _evaluate(compile.compile_cell(text, f"<cell {execution}>"), report)
             finally:
-                for finish in finishers:
+                for finish in hooks.cell_ending:
                     finish()
         finally:
             # A plain store: a call here would give a signal handler one more chance to raise.
@@ -39,6 +38,11 @@ def run(text: str, execution: int) -> dict[str, Any]:
     if interrupts.stack is not None:
         report["interrupted"] = interrupts.stack
     interrupts.reclaim()
+    for observe in hooks.after_cell:
+        try:
+            observe(report)
+        except Exception as fault:  # the cell may have broken what an observer needs, and still deserves its result
+            notices.add(f"amkernel failed after the cell: {fault!r}.")
     return report
 
 

@@ -18,8 +18,12 @@ commands = events = replies = trace = -1
 
 _kernel_pid = 0
 _sending = allocate_lock()
-_asking = allocate_lock()
-_asker = 0  # the thread that holds _asking
+_reading = allocate_lock()  # held by the one waiting thread that reads replies, for all of them
+_open: dict[int, Request] = {}
+_busy: set[int] = set()  # the threads that are sending or waiting
+_ids = iter(range(1, sys.maxsize))
+
+_MAX_OPEN = 1000
 
 
 def connect(numbers: list[int]) -> None:
@@ -88,21 +92,89 @@ def write_all(descriptor: int, data: bytes | memoryview) -> None:
 
 def request(op: str, body: bytes | memoryview = b"", **arguments: object) -> tuple[Any, bytes]:
     """Ask the Go side and return its reply's value and body, or raise the error that it names."""
-    global _asker
+    with interrupts.Deferred():
+        return start(op, body, **arguments).wait()
+
+
+def start(op: str, body: bytes | memoryview = b"", **arguments: object) -> Request:
+    """Send a request. Some thread must go on to wait for it, even after a cancel."""
     if not connected():
         raise RuntimeError(f"{op} works only in the kernel's own process, not in a child or a worker")
-    if _asker == get_ident():
-        raise RuntimeError(f"{op} cannot be used from a finalizer or signal handler that interrupted another helper")
-    with interrupts.Deferred(), _asking:
-        _asker = get_ident()
+    if len(_open) >= _MAX_OPEN:
+        raise RuntimeError(f"{_MAX_OPEN} requests are already waiting for their answers, which is the limit")
+    started = Request(op)
+    # Go cancels a request that crosses an interrupt, so it has to know whether this thread has met that one.
+    head = {**arguments, "op": op, "request": started.id, "afterInterrupt": interrupts.stack is not None}
+    with interrupts.Deferred(), _Busy(op):
+        _open[started.id] = started
         try:
-            send(frames.REQUEST, {"op": op, **arguments}, body)
-            reply = frames.unpack(lambda size: read(replies, size))
+            send(frames.REQUEST, head, body)
+        except BaseException:
+            del _open[started.id]
+            raise
+    return started
+
+
+class Request:
+    """An open request. An interrupt never cuts a frame short: Go answers at once, and then it is raised."""
+
+    def __init__(self, op: str) -> None:
+        self.id = next(_ids)
+        self._op = op
+        self._reply: tuple[dict[str, Any], bytes] | None = None
+        self._turn = allocate_lock()  # released when there is a reply, or nobody reading
+        self._turn.acquire()
+
+    def cancel(self) -> None:
+        """Have the Go side give up, and answer with an error."""
+        if self._reply is None and connected():
+            with interrupts.Deferred(), _Busy(self._op):
+                send(frames.REQUEST, {"op": "cancel", "request": self.id})
+
+    def wait(self) -> tuple[Any, bytes]:
+        with interrupts.Deferred(), _Busy(self._op):
+            while self._reply is None:
+                if _reading.acquire(False):
+                    self._read_replies()
+                else:
+                    self._turn.acquire()
+        head, content = self._reply
+        if head.get("error"):
+            raise _errors.named(head["error"]["type"])(head["error"]["message"])
+        return head.get("value"), content
+
+    def _read_replies(self) -> None:
+        try:
+            while self._reply is None:
+                reply = frames.unpack(lambda size: read(replies, size))
+                if reply is None:
+                    raise RuntimeError("the amkernel server has closed this kernel")
+                answered = _open.pop(reply[1]["request"])
+                answered._reply = reply[1:]
+                answered._wake()
         finally:
-            _asker = 0
-    if reply is None:
-        raise RuntimeError("the amkernel server has closed this kernel")
-    _, head, content = reply
-    if head.get("error"):
-        raise _errors.named(head["error"]["type"])(head["error"]["message"])
-    return head.get("value"), content
+            _reading.release()
+            for waiting in list(_open.values()):
+                waiting._wake()
+
+    def _wake(self) -> None:
+        try:
+            self._turn.release()
+        except RuntimeError:
+            pass  # it has been woken already
+
+
+class _Busy:
+    """A block that its thread cannot enter again, as it would then wait for itself."""
+
+    def __init__(self, op: str) -> None:
+        if get_ident() in _busy:
+            raise RuntimeError(
+                f"{op} cannot be used from a finalizer or signal handler inside another helper"
+            )
+
+    def __enter__(self) -> None:
+        _busy.add(get_ident())
+
+    def __exit__(self, *_exception: object) -> None:
+        _busy.discard(get_ident())

@@ -55,6 +55,11 @@ def when_imported(name: str, callback: Callable[[], object]) -> None:
         _callbacks.setdefault(name, []).append(callback)
 
 
+def adapt(name: str, adapter: Callable[[ModuleType], object]) -> None:
+    """Hand the module to `adapter` once it has been imported."""
+    when_imported(name, lambda: adapter(sys.modules[name]))
+
+
 class StandardLibraryFirst:
     """A block in which imports find the standard library, even if the user has put a `random.py` ahead of it."""
 

@@ -7,26 +7,14 @@ from os import getcwd
 from time import monotonic
 
 from amkernel import _namespace
-from amkernel._core import cell, channel, frames, idle, imports, interrupts, notices, settings, shell, streams
+from amkernel._core import adapters, cell, channel, frames, idle, imports, interrupts, notices, settings, shell, streams
+from amkernel._show import adapters as show_adapters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _MAX_PREVIEW = 1 << 20  # escaped, a preview of this size still fits a frame's head
-
-# What we do to a library, once the user imports it: our module, and its function that takes the library.
-_ADAPTERS = {
-    "IPython.core.display_functions": ("_show.rich", "adapt_ipython"),
-    "PIL.Image": ("_show.rich", "adapt_pillow"),
-    "asyncio": ("_core.loop", "adapt_asyncio"),
-    "inspect": ("_core.class_sources", "adapt_inspect"),
-    "linecache": ("_core.sources", "share_with"),
-    "matplotlib.figure": ("_show.figures", "adapt_figure"),
-    "matplotlib.pyplot": ("_show.figures", "adapt_pyplot"),
-    "pandas": ("_show.tables", "adapt_pandas"),
-    "polars": ("_show.tables", "adapt_polars"),
-}
 
 
 def main(descriptors: list[int]) -> None:
@@ -36,11 +24,12 @@ def main(descriptors: list[int]) -> None:
     _namespace.install()
     streams.install()
     shell.install()
-    imports.when_imported("multiprocessing.reduction", lambda: imports.load("amkernel._parallel").install())
-    for library, adapter in _ADAPTERS.items():
-        _adapt_when_imported(library, *adapter)
+    adapters.install()
+    show_adapters.install()
     if sys.platform == "win32":
-        imports.load("amkernel._core.windows").listen()
+        from amkernel._core import windows
+
+        windows.listen()
     try:
         start = channel.next_command()
         if start is not None:
@@ -52,16 +41,10 @@ def main(descriptors: list[int]) -> None:
     finish()
 
 
-def _adapt_when_imported(library: str, module: str, function: str) -> None:
-    def adapt() -> None:
-        getattr(imports.load(f"amkernel.{module}"), function)(sys.modules[library])
-
-    imports.when_imported(library, adapt)
-
-
 class Kernel:
     def __init__(self, start: dict[str, Any]) -> None:
         settings.workspace = self._directory = start["workspace"]
+        settings.start = start
         settings.preview_bytes = min(start["previewBytes"], _MAX_PREVIEW)
         self._mode: str = start.get("checkpoint") or "off"
         self._state_dir = start.get("stateDir")
@@ -70,7 +53,9 @@ class Kernel:
         self._checkpoint_delay: float | None = None  # idle time after which the checkpointer wants a turn
         self._fresh = True  # there is no state yet that a checkpoint could hold
         if start.get("policy") is not None:
-            imports.load("amkernel._policy").install(start["policy"])
+            from amkernel import _policy
+
+            _policy.install(start["policy"])
 
     def serve(self) -> None:
         channel.send(frames.READY, self._runtime())

@@ -1,4 +1,11 @@
 """What the `start` command said. The defaults serve workers, which import amkernel without being a kernel."""
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+start: dict[str, Any] = {}  # all of it
 workspace = "."
 preview_bytes = 24_000

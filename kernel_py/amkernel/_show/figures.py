@@ -7,7 +7,7 @@ import io
 import sys
 from typing import Any
 
-from amkernel._core import cell, channel, interrupts, notices
+from amkernel._core import channel, hooks, interrupts, notices
 from amkernel._show import display
 
 _FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template")
@@ -22,7 +22,7 @@ def adapt_figure(module: Any) -> None:
         send(figure, again=False)
 
     module.Figure.show = show
-    cell.finishers.append(_end_cell)
+    hooks.cell_ending.append(_end_cell)
 
 
 def adapt_pyplot(pyplot: Any) -> None:
