@@ -1,0 +1,77 @@
+package history
+
+import (
+	"strings"
+	"time"
+
+	"amkernel/internal/output/record"
+)
+
+// An Entry is a cell without its output.
+type Entry struct {
+	ID        string        `json:"id"`
+	Parent    string        `json:"parent,omitempty"`
+	Execution int           `json:"execution"`
+	Agent     string        `json:"agent,omitempty"`
+	Title     string        `json:"title,omitempty"`
+	Code      string        `json:"code"`
+	Status    record.Status `json:"status"`
+	ErrorType string        `json:"errorType,omitempty"`
+	Started   time.Time     `json:"started"`
+	Duration  time.Duration `json:"durationNs"`
+
+	Binds     []string          `json:"binds,omitempty"`
+	Uses      []string          `json:"uses,omitempty"`
+	Variables map[string]string `json:"variables,omitempty"`
+	Imports   map[string]string `json:"imports,omitempty"`
+	Restored  bool              `json:"restored,omitempty"`
+	Lost      []string          `json:"lost,omitempty"` // in that restore
+
+	Output [2]int64 `json:"output"` // the offset and size of the rest in the segment's outputs
+
+	session *Session
+	segment int
+	running *Cell // in place of the stored output
+}
+
+// EntryOf is the entry that a record would get.
+func EntryOf(r *record.Record) Entry {
+	e := Entry{
+		ID: r.ID, Parent: r.Parent, Execution: r.Execution, Agent: r.Agent, Title: r.Title, Code: r.Code, Status: r.Status,
+		Started: r.Started, Duration: r.Duration, Binds: r.Binds, Uses: r.Uses, Variables: r.Variables,
+		Restored: r.Restored != nil,
+	}
+	if r.Error != nil {
+		e.ErrorType = r.Error.Type
+	}
+	if r.Restored != nil {
+		for _, lost := range r.Restored.Lost {
+			e.Lost = append(e.Lost, lost.Name)
+		}
+	}
+	return e
+}
+
+// Number is the entry's place in its session, from 1.
+func (e Entry) Number() int {
+	_, n := record.SplitID(e.ID)
+	return n
+}
+
+// Session is the one that the cell ran in.
+func (e Entry) Session() *Session { return e.session }
+
+// Blank is true of a call that only reset or restored.
+func (e Entry) Blank() bool { return strings.TrimSpace(e.Code) == "" }
+
+func (e Entry) record() record.Record {
+	r := record.Record{
+		ID: e.ID, Parent: e.Parent, Execution: e.Execution, Agent: e.Agent, Title: e.Title, Code: e.Code, Status: e.Status,
+		Started: e.Started, Duration: e.Duration,
+	}
+	r.Binds, r.Uses = e.Binds, e.Uses
+	if e.ErrorType != "" {
+		r.Error = &record.Error{Type: e.ErrorType}
+	}
+	return r
+}

@@ -1,0 +1,185 @@
+package history
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"amkernel/internal/system/files"
+	"amkernel/internal/system/names"
+)
+
+const (
+	version = 1
+
+	headerFile = "session.json"
+	liveLock   = "live.lock"
+)
+
+// ErrUnknown is the error for an id that names no session.
+var ErrUnknown = errors.New("there is no such session")
+
+// A Header is what does not change in a session. If its file is damaged, the cells can still be read.
+type Header struct {
+	Version   int       `json:"version"`
+	Kernel    string    `json:"kernel"`
+	Workspace string    `json:"workspace"`
+	Started   time.Time `json:"started"`
+	Keep      Keep      `json:"keep"`
+	Terms     Terms     `json:"terms"`
+}
+
+// A Session is one kernel from a fresh start until it is reset or its server ends.
+type Session struct {
+	ID string
+	Header
+	Updated time.Time
+
+	store *Store
+	cells string // the folder of its cells
+	home  string // the folder of its lock and variables, which is the same except under KeepNothing
+}
+
+// sessionAt reads no more than the time of a session, which is enough to put it in order.
+func (s *Store) sessionAt(dir string) *Session {
+	session := &Session{ID: filepath.Base(dir), store: s, cells: dir}
+	session.home = filepath.Join(s.root(), filepath.Base(filepath.Dir(dir)), session.ID)
+	for _, path := range []string{filepath.Join(dir, headerFile), dir} {
+		if info, err := os.Stat(path); err == nil {
+			session.Updated = info.ModTime()
+			break
+		}
+	}
+	return session
+}
+
+func (s *Session) readHeader() error {
+	if err := json.Unmarshal([]byte(files.Peek(filepath.Join(s.cells, headerFile))), &s.Header); s.Version > version {
+		return fmt.Errorf("the session %s was written by a newer amkernel", s.ID)
+	} else if err != nil {
+		s.Header = Header{Started: s.Updated}
+	}
+	return nil
+}
+
+// Sessions yields those of a workspace, the most recently active first.
+func (s *Store) Sessions(workspace string) iter.Seq[*Session] {
+	return s.sessionsIn(workspaceKey(workspace))
+}
+
+func (s *Store) sessionsIn(key string) iter.Seq[*Session] {
+	return func(yield func(*Session) bool) {
+		byID := map[string]*Session{}
+		for _, root := range slices.Backward(s.roots()) {
+			for _, dir := range subfolders(filepath.Join(root, key)) {
+				byID[filepath.Base(dir)] = s.sessionAt(dir)
+			}
+		}
+		for _, w := range s.allWriters() {
+			if w.key() == key {
+				byID[w.id] = w.session()
+			}
+		}
+		found := make([]*Session, 0, len(byID))
+		for _, session := range byID {
+			found = append(found, session)
+		}
+		slices.SortFunc(found, func(a, b *Session) int { return cmp.Or(b.Updated.Compare(a.Updated), strings.Compare(a.ID, b.ID)) })
+		for _, session := range found {
+			if (session.Version != 0 || session.readHeader() == nil) && session.listed() && !yield(session) {
+				return
+			}
+		}
+	}
+}
+
+// listed is false for what another server keeps only for its own use, and for what is only waiting to be removed.
+func (s *Session) listed() bool {
+	switch {
+	case s.Own() || s.Holder() != "":
+		return true
+	case s.Keep == KeepNothing && s.cells == s.home, s.forgotten():
+		return false
+	}
+	return !s.store.expired(s.Updated) || s.Live()
+}
+
+// Find returns the session of that id, in whichever workspace.
+func (s *Store) Find(id string) (*Session, error) {
+	if w := s.Writer(id); w != nil {
+		return w.session(), nil
+	}
+	for _, root := range s.roots() {
+		for _, workspace := range subfolders(root) {
+			if dir := filepath.Join(workspace, id); names.Valid(id) && files.IsDir(dir) {
+				session := s.sessionAt(dir)
+				return session, session.readHeader()
+			}
+		}
+	}
+	return nil, fmt.Errorf("%w as %q", ErrUnknown, id)
+}
+
+// Previous returns the session that a kernel had before its present one: the one before a reset, or else the
+// latest that has ended. It is nil if there is none that the kernel may reach.
+func (s *Store) Previous(seeker Seeker) *Session {
+	var before *Writer
+	for _, w := range s.allWriters() {
+		if w.header.Kernel == seeker.Kernel && w.id != seeker.Session && (before == nil || w.serial > before.serial) {
+			before = w
+		}
+	}
+	if before != nil {
+		return before.session()
+	}
+	for session := range s.Sessions(seeker.Workspace) {
+		if session.ID != seeker.Session && session.Kernel == seeker.Kernel && s.Reaches(session, seeker) && !session.Live() && !session.Empty() {
+			return session
+		}
+	}
+	return nil
+}
+
+// Own reports whether this server is writing the session.
+func (s *Session) Own() bool { return s.store.Writer(s.ID) != nil }
+
+// Live reports whether a server may still add to the session.
+func (s *Session) Live() bool {
+	if w := s.store.Writer(s.ID); w != nil {
+		return !w.ended.Load()
+	}
+	return s.claimed()
+}
+
+// claimed takes a shared lock to find out, so that two who ask do not see each other.
+func (s *Session) claimed() bool {
+	lock := flock.New(filepath.Join(s.home, liveLock), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return time.Since(s.Updated) < 24*time.Hour // a file system without locks
+	}
+	return err == nil && !free
+}
+
+// Empty reports whether the session has neither code nor variables.
+func (s *Session) Empty() bool {
+	if saved, ok := s.Saved(); ok && len(saved.Variables) > 0 {
+		return false
+	}
+	for entry := range s.Backward() {
+		if !entry.Blank() {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,182 @@
+package history
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"amkernel/internal/system/files"
+	"amkernel/internal/system/names"
+	"amkernel/internal/system/proctree"
+)
+
+const (
+	stateFolder = "state"
+	savedFile   = "saved.json"
+	heldFile    = "held"
+	stateLock   = "state.lock" // shared by those who read the variables
+)
+
+// Asleep is the holder of the variables of a kernel that has no process. It holds them while the session lasts.
+const Asleep = "asleep"
+
+// Saved describes a session's last state on disk.
+type Saved struct {
+	Record    string   `json:"record"` // the id of the last record that it holds
+	Execution int      `json:"execution"`
+	Variables []string `json:"variables"`
+	Lost      []Lost   `json:"lost,omitempty"`
+
+	// Put sets these.
+	At    time.Time `json:"at"`
+	Name  string    `json:"name"` // in the folder of states
+	Bytes int64     `json:"bytes"`
+}
+
+// Lost is a variable that could not be saved.
+type Lost struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// Put replaces the session's state with the file or folder that fill makes at path, whole or not at all. Older
+// variables make way for it; if that is not enough, the error is ErrNoRoom. A state with a holder is the only copy:
+// it always fits, and stays until Release or the next Put. See Hold.
+func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) error {
+	w.putting.Lock()
+	defer w.putting.Unlock()
+	saved.At, saved.Name = time.Now(), rand.Text()[:8]
+	path := filepath.Join(w.home(), stateFolder, saved.Name)
+	err := w.claim()
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		err = fill(path)
+	}
+	if saved.Bytes = sizeOf(path); err == nil && holder == "" {
+		err = w.makeRoom(saved.Bytes)
+	} else if err == nil {
+		err = w.Hold(holder)
+	}
+	if err == nil {
+		text, _ := json.Marshal(saved)
+		err = files.Replace(filepath.Join(w.home(), savedFile), text, 0o600)
+	}
+	if err != nil {
+		_ = removeAll(path)
+		return err
+	}
+	session := w.session()
+	session.unlessRead(func() error { return session.removeStatesBut(saved.Name) })
+	if holder == "" {
+		return w.Release()
+	}
+	return nil
+}
+
+func (s *Session) removeStatesBut(name string) (err error) {
+	entries, _ := os.ReadDir(filepath.Join(s.home, stateFolder))
+	for _, entry := range entries {
+		if entry.Name() != name {
+			err = errors.Join(err, removeAll(filepath.Join(s.home, stateFolder, entry.Name())))
+		}
+	}
+	return err
+}
+
+// Hold marks the session's variables as the only copy, which the bounds never remove. The holder is Asleep, or else a
+// name that lasts until Release, such as "share ml".
+func (w *Writer) Hold(holder string) error {
+	if err := w.claim(); err != nil {
+		return err
+	}
+	return files.Replace(filepath.Join(w.home(), heldFile), []byte(holder), 0o600)
+}
+
+// Release undoes Hold.
+func (w *Writer) Release() error { return w.session().Release() }
+
+// Release says that the variables are no longer the only copy: they were loaded whole, or given up.
+func (s *Session) Release() error {
+	if err := os.Remove(filepath.Join(s.home, heldFile)); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Holder names who holds the session's variables, if anyone does.
+func (s *Session) Holder() string {
+	path := filepath.Join(s.home, heldFile)
+	holder := files.Peek(path)
+	switch {
+	case holder == Asleep && !s.Live():
+		return ""
+	case holder == "" && files.Exists(path):
+		return "an unknown holder"
+	}
+	return holder
+}
+
+// Held returns the sessions whose variables that holder holds, in any workspace.
+func (s *Store) Held(holder string) (held []*Session) {
+	for _, workspace := range subfolders(s.root()) {
+		for _, dir := range subfolders(workspace) {
+			if files.Peek(filepath.Join(dir, heldFile)) == holder {
+				if session := s.sessionAt(dir); session.readHeader() == nil {
+					held = append(held, session)
+				}
+			}
+		}
+	}
+	return held
+}
+
+// Saved describes the session's variables, if they are on disk.
+func (s *Session) Saved() (saved Saved, ok bool) {
+	if s.Keep != KeepAll && !s.Own() && s.Holder() == "" {
+		return saved, false
+	}
+	text, err := os.ReadFile(filepath.Join(s.home, savedFile))
+	return saved, err == nil && json.Unmarshal(text, &saved) == nil && names.Valid(saved.Name) && files.Exists(s.statePath(saved))
+}
+
+func (s *Session) statePath(saved Saved) string {
+	return filepath.Join(s.home, stateFolder, saved.Name)
+}
+
+// UseState returns what Put last made, which stays until done is called. Ask CheckTerms before loading it.
+func (s *Session) UseState() (saved Saved, path string, done func(), err error) {
+	lock := flock.New(filepath.Join(s.home, stateLock))
+	_ = lock.RLock() // where there are no locks, loading may fail for a missing file, and says so
+	saved, ok := s.Saved()
+	if !ok {
+		_ = lock.Close()
+		return saved, "", nil, fmt.Errorf("the variables of session %s were not saved, or are no longer kept", s.ID)
+	}
+	return saved, s.statePath(saved), func() { _ = lock.Close() }, nil
+}
+
+// unlessRead removes something of the variables, unless someone is reading them, and reports whether it did.
+func (s *Session) unlessRead(remove func() error) bool {
+	lock := flock.New(filepath.Join(s.home, stateLock))
+	defer lock.Close()
+	if free, err := lock.TryLock(); err == nil && !free {
+		return false
+	}
+	return remove() == nil
+}
+
+func (s *Session) evictState() bool { return s.unlessRead(s.removeState) }
+
+func (s *Session) removeState() error {
+	return errors.Join(removeAll(filepath.Join(s.home, savedFile)), removeAll(filepath.Join(s.home, stateFolder)), s.Release())
+}
+
+func removeAll(path string) error { return proctree.RemoveAll(path) }
