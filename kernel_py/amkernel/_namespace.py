@@ -6,13 +6,20 @@ import builtins
 import os
 import sys
 
-from amkernel import artifact, display, env, read, write
+import amkernel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_HELPERS = {"display": display, "artifact": artifact, "read": read, "write": write, "env": env}
+helpers: dict[str, object] = {
+    "amkernel": amkernel,
+    "display": amkernel.display,
+    "artifact": amkernel.artifact,
+    "read": amkernel.read,
+    "write": amkernel.write,
+    "env": amkernel.env,
+}
 
 module = type(sys)("__main__")
 variables: dict[str, Any] = vars(module)
@@ -24,7 +31,8 @@ _last_value_id = 0
 
 
 def install() -> None:
-    variables.update(_HELPERS, __builtins__=builtins)
+    variables.update(helpers, __builtins__=builtins)
+    vars(builtins)["display"] = amkernel.display  # imported modules use it without an import, as under IPython
     sys.modules["__main__"] = module
     initial_environment.update(os.environ)
     sys.argv = [""]
@@ -49,4 +57,4 @@ def _is_users(name: object, value: object) -> bool:
         return False
     if name == "_":
         return id(value) != _last_value_id
-    return name not in _HELPERS or _HELPERS[name] is not value
+    return name not in helpers or helpers[name] is not value

@@ -1,18 +1,24 @@
 """Sentences for the model, which go out with the next result."""
 
-_MAX_NOTICES = 16
+_MAX_NOTICES = 8  # the Go side takes no more
 _MAX_LENGTH = 1000
+_MAX_COUNTED = 10_000
 
-_waiting: list[str] = []
+_waiting: dict[str, bool] = {}  # each text, and whether it is urgent
 
 
-def add(text: str) -> None:
-    text = text[:_MAX_LENGTH]
-    if text not in _waiting and len(_waiting) < _MAX_NOTICES:
-        _waiting.append(text)
+def add(text: str, *, urgent: bool = False) -> None:
+    """Say something once. An urgent notice is the last to be left out."""
+    if urgent or len(_waiting) < _MAX_COUNTED:
+        _waiting[text[:_MAX_LENGTH]] = urgent
 
 
 def take() -> list[str]:
-    taken = _waiting[:]
-    del _waiting[: len(taken)]
+    waiting = _waiting.copy()
+    for text in waiting:
+        del _waiting[text]
+    taken = sorted(waiting, key=lambda text: not waiting[text])
+    if len(taken) > _MAX_NOTICES:
+        rest = taken[_MAX_NOTICES - 1 :]
+        taken[_MAX_NOTICES - 1 :] = [f"{len(rest):,} more notices were cut. The last of them: {rest[-1]}"]
     return taken

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+_housekeeping = True  # exempt from the operator's policy
+
 _MAX_ENTRIES = 120
 _MAX_LINE = 500
 

@@ -7,6 +7,9 @@ so each description has a fallback here.
 from __future__ import annotations
 
 from amkernel._core import settings, stacks, strict
+from amkernel._core.text import clip, printable, type_name
+
+__all__ = ["clip", "describe", "describe_error", "is_builtin", "printable", "type_name"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,25 +58,5 @@ def _message(error: BaseException) -> str:
         return f"<the str() of this {type_name(error)} raised>"
 
 
-def type_name(value: object) -> str:
-    """Return the name of the value's class, without consulting its metaclass."""
-    name: str = vars(type)["__name__"].__get__(type(value))
-    return name[:200]
-
-
 def is_builtin(value: object) -> bool:
     return type(type(value)) is type and getattr(type(value), "__module__", None) == "builtins"
-
-
-def printable(text: str) -> str:
-    """Spell out lone surrogates, which UTF-8 cannot carry."""
-    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
-
-
-def clip(text: str, limit: int) -> str:
-    """Keep the head and the tail."""
-    if len(text) <= limit:
-        return text
-    marker = f" ... ({len(text):,} characters in all) ... "
-    half = (limit - len(marker)) // 2
-    return text[:half] + marker + text[-half:] if half > 0 else text[:limit]
