@@ -11,7 +11,7 @@ import (
 )
 
 type clientFlags struct {
-	Client  string `arg:"" optional:"" help:"claude-desktop, cursor, claude-code, vscode, codex or gemini."`
+	Client  string `arg:"" optional:"" help:"claude-desktop, cursor, claude-code, vscode, codex, gemini or opencode."`
 	Project bool   `help:"Change the settings of the project in the current directory instead of your own."`
 	DryRun  bool   `help:"Show the change without making it."`
 }
@@ -40,7 +40,7 @@ func (c *installCommand) Run(parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	return setup.Install(os.Stdout, setup.Request(c.clientFlags), flags)
+	return setup.Install(os.Stdout, setup.Request(c.clientFlags), flags, setup.NeededVariables(parsed.Kong))
 }
 
 type uninstallCommand struct{ clientFlags }

@@ -15,14 +15,18 @@ import (
 // A Client is a program that starts MCP servers.
 type Client struct {
 	Name, Title string
+	Caveat      string // why a sound entry may still not start
 
 	syntax      confedit.Syntax
 	serversKey  string
-	strictJSON  bool   // it reads no comments, trailing commas or byte order mark
-	statesType  bool   // its entries say "type": "stdio"
-	expands     string // what begins a variable that it substitutes in an entry; "" if it substitutes none
-	program     string // on PATH where it is installed
+	strictJSON  bool     // it reads no comments, trailing commas or byte order mark
+	entryType   string   // the "type" of its entries, if they have one
+	oneList     bool     // "command" holds the arguments too, and variables are under "environment"
+	forwardKey  string   // the key that lists variables to pass on, if it passes on no others
+	expands     []string // what begins a variable that it substitutes in an entry
+	program     string   // on PATH where it is installed
 	projectFile string
+	otherSuffix string // added to a file's name, gives another that it reads too
 	userFile    func(places) string
 	nextStep    string
 }
@@ -33,32 +37,37 @@ func clients() []Client {
 		{Name: "claude-desktop", Title: "Claude Desktop", syntax: confedit.JSON{}, serversKey: "mcpServers",
 			strictJSON: true, program: "claude-desktop", userFile: places.claudeDesktopFile,
 			nextStep: "Quit Claude Desktop (closing its window is not enough) and open it again."},
-		{Name: "cursor", Title: "Cursor", syntax: confedit.JSON{}, serversKey: "mcpServers", expands: "${",
+		{Name: "cursor", Title: "Cursor", syntax: confedit.JSON{}, serversKey: "mcpServers", expands: []string{"${"},
 			program: "cursor", projectFile: ".cursor/mcp.json",
 			userFile: func(p places) string { return filepath.Join(p.home, ".cursor", "mcp.json") },
 			nextStep: "Restart Cursor, and check that amkernel is switched on in its MCP settings."},
-		{Name: "claude-code", Title: "Claude Code", syntax: confedit.JSON{}, serversKey: "mcpServers", statesType: true, expands: "${",
+		{Name: "claude-code", Title: "Claude Code", syntax: confedit.JSON{}, serversKey: "mcpServers", entryType: "stdio", expands: []string{"${"},
 			strictJSON: true, program: "claude", projectFile: ".mcp.json",
 			userFile: func(p places) string {
 				return filepath.Join(cmp.Or(p.getenv("CLAUDE_CONFIG_DIR"), p.home), ".claude.json")
 			},
 			nextStep: "Start a new Claude Code session; /mcp shows the server."},
-		{Name: "vscode", Title: "VS Code", syntax: confedit.JSON{}, serversKey: "servers", statesType: true, expands: "${",
+		{Name: "vscode", Title: "VS Code", syntax: confedit.JSON{}, serversKey: "servers", entryType: "stdio", expands: []string{"${"},
 			program: "code", projectFile: ".vscode/mcp.json",
 			userFile: func(p places) string { return filepath.Join(p.configDir(), "Code", "User", "mcp.json") },
 			nextStep: "In VS Code, run \"MCP: List Servers\" and start amkernel."},
-		{Name: "codex", Title: "Codex", syntax: confedit.TOML{}, serversKey: "mcp_servers",
+		{Name: "codex", Title: "Codex", syntax: confedit.TOML{}, serversKey: "mcp_servers", forwardKey: "env_vars",
 			program: "codex", projectFile: ".codex/config.toml",
 			userFile: func(p places) string {
 				return filepath.Join(cmp.Or(p.getenv("CODEX_HOME"), filepath.Join(p.home, ".codex")), "config.toml")
 			},
 			nextStep: "Start a new Codex session; /mcp shows the server. A project's settings count once you trust the project."},
-		{Name: "gemini", Title: "Gemini CLI", syntax: confedit.JSON{}, serversKey: "mcpServers", expands: "$",
+		{Name: "gemini", Title: "Gemini CLI", syntax: confedit.JSON{}, serversKey: "mcpServers", expands: []string{"$"},
 			program: "gemini", projectFile: ".gemini/settings.json",
 			userFile: func(p places) string {
 				return filepath.Join(cmp.Or(p.getenv("GEMINI_CLI_HOME"), p.home), ".gemini", "settings.json")
 			},
-			nextStep: "Start a new Gemini CLI session; /mcp shows the server."},
+			nextStep: "Start a new Gemini CLI session; /mcp shows the server.",
+			Caveat:   "Gemini CLI starts servers only in a folder that you trust; /permissions changes that."},
+		{Name: "opencode", Title: "opencode", syntax: confedit.JSON{}, serversKey: "mcp", entryType: "local", oneList: true,
+			expands: []string{"{env:", "{file:"}, program: "opencode", projectFile: "opencode.json", otherSuffix: "c",
+			userFile: func(p places) string { return filepath.Join(p.xdgConfigDir(), "opencode", "opencode.json") },
+			nextStep: "Start a new opencode session; `opencode mcp list` shows the server."},
 	}
 }
 
@@ -94,6 +103,10 @@ func (p places) configDir() string {
 	case "windows":
 		return cmp.Or(p.getenv("APPDATA"), filepath.Join(p.home, "AppData", "Roaming"))
 	}
+	return p.xdgConfigDir()
+}
+
+func (p places) xdgConfigDir() string {
 	if dir := p.getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
 		return dir
 	}

@@ -66,7 +66,7 @@ func (t Target) anchored(flags []Flag) (_ []Flag, err error) {
 
 func (t Target) checkLiteral(path string) error {
 	if t.Substitutes(path) {
-		return fmt.Errorf("%s would read the %s in %s as a variable; use a path without it", t.Title, t.expands, path)
+		return fmt.Errorf("%s would read the %s in %s as a variable; use a path without it", t.Title, t.variableIn(path), path)
 	}
 	return nil
 }

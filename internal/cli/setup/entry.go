@@ -14,11 +14,12 @@ const entryName = "amkernel"
 
 // An Entry is how a client is told to reach amkernel.
 type Entry struct {
-	Command  string
-	Args     []string
-	Env      map[string]string
-	URL      string // set instead of Command for a server that runs elsewhere
-	Disabled bool
+	Command   string
+	Args      []string
+	Env       map[string]string
+	Forwarded []string // variables that the client is to pass on, if it passes on no others
+	URL       string   // set instead of Command for a server that runs elsewhere
+	Disabled  bool
 }
 
 func (e *Entry) String() string {
@@ -84,10 +85,19 @@ func (t Target) entryIn(document *confedit.Document) *Entry {
 		}
 	}
 	args, _ := fields["args"].([]any)
+	env, _ := fields["env"].(map[string]any)
+	if t.oneList {
+		if words, _ := fields["command"].([]any); len(words) > 0 {
+			entry.Command, args = fmt.Sprint(words[0]), words[1:]
+		}
+		env, _ = fields["environment"].(map[string]any)
+	}
+	if t.forwardKey != "" {
+		_, entry.Forwarded = t.forwarded(document)
+	}
 	for _, arg := range args {
 		entry.Args = append(entry.Args, fmt.Sprint(arg))
 	}
-	env, _ := fields["env"].(map[string]any)
 	for name, value := range env {
 		entry.Env[name], _ = value.(string)
 	}
@@ -102,22 +112,36 @@ func (t Target) write(document *confedit.Document, entry *Entry) error {
 			return err
 		}
 	}
-	if t.statesType {
-		if err := document.Set("stdio", t.serversKey, entryName, "type"); err != nil {
+	if t.entryType != "" {
+		if err := document.Set(t.entryType, t.serversKey, entryName, "type"); err != nil {
 			return err
 		}
+	}
+	words := []any{entry.Command}
+	for _, arg := range entry.Args {
+		words = append(words, arg)
+	}
+	if t.oneList {
+		return document.Set(words, t.serversKey, entryName, "command")
 	}
 	if err := document.Set(entry.Command, t.serversKey, entryName, "command"); err != nil {
 		return err
 	}
-	args := make([]any, len(entry.Args))
-	for i, arg := range entry.Args {
-		args[i] = arg
+	if err := document.Set(words[1:], t.serversKey, entryName, "args"); err != nil || t.forwardKey == "" {
+		return err
 	}
-	return document.Set(args, t.serversKey, entryName, "args")
+	return t.forward(document, entry.Forwarded)
 }
 
 // Substitutes reports whether the client would replace part of text by a variable's value.
-func (c Client) Substitutes(text string) bool {
-	return c.expands != "" && strings.Contains(text, c.expands)
+func (c Client) Substitutes(text string) bool { return c.variableIn(text) != "" }
+
+// variableIn returns what, in text, begins a variable for this client, or "".
+func (c Client) variableIn(text string) string {
+	for _, opening := range c.expands {
+		if strings.Contains(text, opening) {
+			return opening
+		}
+	}
+	return ""
 }

@@ -21,7 +21,8 @@ type Request struct {
 }
 
 // Install writes amkernel's entry, with these flags after `serve`, and tells out what it did.
-func Install(out io.Writer, request Request, flags []Flag) error {
+// The variables are for a client that passes on only those that an entry names.
+func Install(out io.Writer, request Request, flags []Flag, variables []string) error {
 	if request.Client == "" {
 		return list(out, "Add amkernel to one with: amkernel install CLIENT")
 	}
@@ -36,6 +37,7 @@ func Install(out io.Writer, request Request, flags []Flag) error {
 	if err != nil {
 		return err
 	}
+	entry.Forwarded = variables
 	old, changed, err := target.edit(out, request.DryRun, func(document *confedit.Document) error { return target.write(document, entry) })
 	switch {
 	case err != nil:
@@ -50,6 +52,9 @@ func Install(out io.Writer, request Request, flags []Flag) error {
 		if target.projectFile == "" && !slices.Contains(entry.Args, "--cwd") {
 			fmt.Fprintf(out, "Cells will run in your home directory. For another: amkernel install %s -- --cwd DIR\n", target.Name)
 		}
+	}
+	if target.Caveat != "" {
+		fmt.Fprintln(out, target.Caveat)
 	}
 	// Only a warning: a script may set up the client first and the project afterwards.
 	if _, err := target.Unmet(flags); err != nil {

@@ -23,13 +23,27 @@ func (c Client) target(project string) (Target, error) {
 		if c.projectFile == "" {
 			return Target{}, fmt.Errorf("%s has no settings for one project; run: %s", c.Title, Quote("amkernel", "install", c.Name, "--", "--cwd", project))
 		}
-		return Target{c, filepath.Join(project, c.projectFile), project}, nil
+		return c.inUse(filepath.Join(project, c.projectFile), project), nil
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return Target{}, fmt.Errorf("cannot find %s's settings: %w", c.Title, err)
 	}
-	return Target{c, c.userFile(places{runtime.GOOS, home, os.Getenv}), ""}, nil
+	return c.inUse(c.userFile(places{runtime.GOOS, home, os.Getenv}), ""), nil
+}
+
+// inUse chooses between a file and its other spelling, which wins where the client reads both, unless only the first has our entry.
+func (c Client) inUse(path, project string) Target {
+	usual, other := Target{c, path, project}, Target{c, path + c.otherSuffix, project}
+	if other.Path == path || !files.Exists(other.Path) || usual.hasEntry() && !other.hasEntry() {
+		return usual
+	}
+	return other
+}
+
+func (t Target) hasEntry() bool {
+	entry, _ := t.Entry()
+	return entry != nil
 }
 
 // Found lists the user's file of each client that seems to be installed, and the project's files that exist.

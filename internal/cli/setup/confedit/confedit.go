@@ -3,10 +3,13 @@ package confedit
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -16,6 +19,7 @@ const byteOrderMark = "\ufeff"
 // A Syntax is JSON or TOML. Libraries parse; an edit is spliced into the text at the offsets that they report.
 type Syntax interface {
 	decode(text string) (map[string]any, error)
+	assigns() string // what stands between a key and its value
 	set(text string, path []string, literal string) (string, error)
 	// removeOne takes out one piece of what defines path, and returns text unchanged once none is left.
 	removeOne(text string, path []string) (string, error)
@@ -56,12 +60,12 @@ func (d *Document) Get(path ...string) (value any, found bool) {
 	return value, true
 }
 
-// Set puts a string, or a list of strings as []any, at path, and makes the tables that lead to it.
+// Set puts a string, or a list or table of such values, at path, and makes the tables that lead to it.
 func (d *Document) Set(value any, path ...string) error {
 	if old, _ := d.Get(path...); reflect.DeepEqual(old, value) {
 		return nil
 	}
-	literal, err := literalOf(value)
+	literal, err := d.literalOf(value)
 	if err != nil {
 		return err
 	}
@@ -117,17 +121,25 @@ func sameApartFrom(path []string, a, b map[string]any) bool {
 	return sameApartFrom(path[1:], innerA, innerB)
 }
 
-// literalOf writes a value in the form that JSON and TOML have in common.
-func literalOf(value any) (string, error) {
-	if list, isList := value.([]any); isList {
-		items := make([]string, len(list))
-		for i, item := range list {
-			var err error
-			if items[i], err = literalOf(item); err != nil {
-				return "", err
-			}
+// literalOf writes a value on one line.
+func (d *Document) literalOf(value any) (string, error) {
+	var items []string
+	var failure error
+	add := func(prefix string, item any) {
+		literal, err := d.literalOf(item)
+		items, failure = append(items, prefix+literal), cmp.Or(failure, err)
+	}
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			add("", item)
 		}
-		return "[" + strings.Join(items, ", ") + "]", nil
+		return "[" + strings.Join(items, ", ") + "]", failure
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			add(quote(key)+d.syntax.assigns(), value[key])
+		}
+		return "{" + strings.Join(items, ", ") + "}", failure
 	}
 	text, isText := value.(string)
 	if !isText || !utf8.ValidString(text) {

@@ -14,6 +14,8 @@ import (
 // JSON also allows comments and trailing commas. Of two members with one name the last counts, as in JavaScript.
 type JSON struct{}
 
+func (JSON) assigns() string { return ": " }
+
 const maxNesting = 1000
 
 func (JSON) decode(text string) (map[string]any, error) {

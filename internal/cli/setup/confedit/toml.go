@@ -13,6 +13,8 @@ import (
 // TOML handles headers, dotted keys and inline tables. The keys that it writes must be bare keys.
 type TOML struct{}
 
+func (TOML) assigns() string { return " = " }
+
 func (TOML) decode(text string) (map[string]any, error) {
 	tree := map[string]any{}
 	err := toml.Unmarshal([]byte(text), &tree)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -95,6 +96,26 @@ func TestEveryClient(t *testing.T) {
 				t.Fatalf("%s\n%s", stderr, m.ReadFile(path))
 			}
 		})
+	}
+}
+
+func TestCodexIsToldToPassOnEverySetting(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	path := m.WriteFile(filepath.Join(m.Home, ".codex", "config.toml"),
+		"[mcp_servers.amkernel]\ncommand = 'old'\nenv_vars = ['MINE', {name = 'NO_PROXY', source = 'local'}]\n")
+	m.Run("install", "codex")
+	written := m.ReadFile(path)
+	harness.Contains(t, written, `["MINE", {"name" = "NO_PROXY", "source" = "local"}, `, `"XDG_DATA_HOME"`, `"https_proxy"`, `"SSL_CERT_FILE"`, `"VIRTUAL_ENV"`, `"CONDA_PREFIX"`)
+	help, _, _ := m.Run("serve", "--help")
+	flags := regexp.MustCompile(`(?m)^ {2,6}--([a-z-]+)`).FindAllStringSubmatch(help, -1)
+	for _, flag := range flags {
+		if flag[1] != "version" {
+			harness.Contains(t, written, `"AMKERNEL_`+strings.ToUpper(strings.ReplaceAll(flag[1], "-", "_"))+`"`)
+		}
+	}
+	if again, _, _ := m.Run("install", "codex"); len(flags) < 20 || strings.Count(written, "NO_PROXY") != 1 || !strings.Contains(again, "nothing changed") {
+		t.Errorf("with %d flags, a second install said %q of:\n%s", len(flags), again, written)
 	}
 }
 
