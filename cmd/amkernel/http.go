@@ -7,7 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"amkernel/internal/mcp/httpguard"
+	"amkernel/internal/mcp/streamable"
+	"amkernel/internal/mcp/streamable/httpguard"
 	"amkernel/internal/python/workspace"
 	"amkernel/internal/system/files"
 	"amkernel/internal/system/units"
@@ -53,7 +54,7 @@ func (c *serveCommand) serveHTTP(ctx context.Context, common *commonFlags) error
 	return e.run(ctx, func() error {
 		defer context.AfterFunc(ctx, guard.Close)()
 		fmt.Fprintf(os.Stderr, "amkernel: serving %s with the token in %s\n", guard.URL, config.TokenFile)
-		return guard.Serve(e.HTTP(c.caller()))
+		return guard.Serve(streamable.Handler(e.Server, c.caller()))
 	})
 }
 

@@ -13,6 +13,15 @@ const (
 	MethodListen      = "subscriptions/listen"
 )
 
+// Revisions are dates, so they compare as text.
+const (
+	FirstWithoutBatches = "2025-06-18"
+
+	// FirstStateless has no handshake and no sessions, and its servers send no requests: they answer
+	// `input_required`, and the client calls again.
+	FirstStateless = "2026-07-28"
+)
+
 // Cancellation is the notification that withdraws a request. The reason may be empty.
 func Cancellation(id json.RawMessage, reason string) Message {
 	params, _ := json.Marshal(struct {

@@ -20,7 +20,8 @@ import (
 const (
 	maxCode        = 1 << 20
 	maxTitle       = 200
-	maxSeconds     = 3600
+	maxTimeout     = 7 * 24 * time.Hour
+	maxWait        = time.Hour
 	maxPackages    = 64
 	maxPackageName = 128
 	defaultTimeout = 30 * time.Second
@@ -50,8 +51,9 @@ func parseArguments(raw json.RawMessage) (scheduler.Call, error) {
 			return call, fmt.Errorf("`%s` %w", name, err)
 		}
 	}
-	if given["code"] == nil || string(given["code"]) == "null" {
-		return call, errors.New("`code` is required and must be a string, which may be empty")
+	hasCode := given["code"] != nil && string(given["code"]) != "null"
+	if !hasCode && !call.Interrupt && !call.Reset && !call.Restore {
+		return call, errors.New("`code` is required unless `interrupt`, `reset` or `restore` is given. It is a string; an empty one waits for a running cell")
 	}
 	if call.Reset && call.Restore {
 		return call, errors.New("`reset` and `restore` cannot be used together")
@@ -75,11 +77,11 @@ func setArgument(call *scheduler.Call, name string, value json.RawMessage) (err 
 		}
 		return names.Check(call.Kernel)
 	case "timeout":
-		if call.Timeout = seconds(value); call.Timeout <= 0 {
-			return errors.New("must be a number of seconds above 0 and at most 3600")
+		if call.Timeout, call.TimeoutExplicit = seconds(value, maxTimeout), true; call.Timeout <= 0 {
+			return errors.New("must be a number of seconds above 0 and at most 604800 (a week)")
 		}
 	case "wait":
-		if call.Wait, call.WaitExplicit = seconds(value), true; call.Wait < 0 {
+		if call.Wait, call.WaitExplicit = seconds(value, maxWait), true; call.Wait < 0 {
 			return errors.New("must be a number of seconds from 0 to 3600")
 		}
 	case "reset":
@@ -103,12 +105,12 @@ func unquoted(value json.RawMessage) string {
 	return strings.TrimSpace(text)
 }
 
-// seconds is negative for anything but a number from 0 to maxSeconds.
-func seconds(value json.RawMessage) time.Duration {
+// seconds is negative for anything but a number from 0 to limit.
+func seconds(value json.RawMessage, limit time.Duration) time.Duration {
 	text := unquoted(value)
 	number, err := strconv.ParseFloat(text, 64)
 	switch {
-	case err != nil || !json.Valid([]byte(text)) || number < 0 || number > maxSeconds:
+	case err != nil || !json.Valid([]byte(text)) || number < 0 || number > limit.Seconds():
 		return -1
 	case number == 0:
 		return 0

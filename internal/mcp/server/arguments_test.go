@@ -18,7 +18,7 @@ func FuzzArguments(f *testing.F) {
 			}
 			return
 		}
-		if call.Timeout <= 0 || call.Timeout > time.Hour || call.Wait < 0 || call.Wait > time.Hour ||
+		if call.Timeout <= 0 || call.Timeout > 7*24*time.Hour || call.Wait < 0 || call.Wait > time.Hour ||
 			names.Check(call.Kernel) != nil || len(call.Packages) > maxPackages || call.Reset && call.Restore {
 			t.Fatalf("%s was accepted as %+v", raw, call)
 		}

@@ -10,11 +10,13 @@ import (
 )
 
 const (
-	progressInterval = 100 * time.Millisecond
-	maxProgressText  = 8<<10 - len("stdout: ")
+	progressInterval  = 100 * time.Millisecond
+	heartbeatInterval = 10 * time.Second // some clients give up on a call that has been silent for a minute
+	maxProgressText   = 8<<10 - len("stdout: ")
 )
 
-// A progress passes a cell's latest output to the client. The cell only ever appends to a small buffer, so a slow client cannot slow it.
+// A progress passes a cell's latest output to the client, and a heartbeat when there is none.
+// The cell only ever appends to a small buffer, so a slow client cannot slow it.
 type progress struct {
 	call    *ToolCall
 	news    chan struct{}
@@ -66,33 +68,38 @@ func (p *progress) announce() {
 	}
 }
 
-func (p *progress) next() (message string, ok bool) {
+// next is empty if no output is waiting.
+func (p *progress) next() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.unsent) == 0 {
-		return "", false
+		return ""
 	}
 	first := p.unsent[0]
 	if p.unsent = p.unsent[1:]; len(p.unsent) > 0 {
 		p.announce()
 	}
 	// A one-byte stand-in keeps the message within its limit.
-	return first.stream + ": " + strings.ToValidUTF8(string(first.text), "?"), true
+	return first.stream + ": " + strings.ToValidUTF8(string(first.text), "?")
 }
 
 func (p *progress) run(ctx context.Context) {
 	defer close(p.stopped)
 	request := p.call.Request
+	heartbeat := time.NewTimer(heartbeatInterval)
+	defer heartbeat.Stop()
 	for sent := 0; !p.failed; {
+		var message string // a heartbeat has none
 		select {
 		case <-p.news:
+			if message = p.next(); message == "" {
+				continue
+			}
+		case <-heartbeat.C:
 		case <-ctx.Done():
 			return
 		}
-		message, ok := p.next()
-		if !ok {
-			continue
-		}
+		heartbeat.Reset(heartbeatInterval)
 		sent++
 		p.failed = request.Session.NotifyProgress(p.call.Context, &mcp.ProgressNotificationParams{
 			ProgressToken: request.Params.GetProgressToken(), Progress: float64(sent), Message: message,

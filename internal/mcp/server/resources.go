@@ -23,16 +23,12 @@ func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceReq
 		return nil, readFailure(uri, err, artifact.ErrNotFound)
 	}
 	item := &mcp.ResourceContents{URI: uri, MIMEType: content.MimeType, Blob: content.Data}
-	answer := &mcp.ReadResourceResult{}
-	if err := markComplete(answer, request.ProtocolVersion()); err != nil {
-		return nil, err
-	}
-	answer.Cacheable, answer.Contents = private, []*mcp.ResourceContents{item}
+	answer := &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{item}}
 	switch {
-	case content.IsText && len(content.Data) == 0:
-		return emptyText{answer}, nil
 	case content.IsText:
 		item.Text, item.Blob = string(content.Data), nil
+	case len(content.Data) == 0:
+		item.Blob = []byte{} // nil would make it text
 	case len(content.Data) > largeBlob:
 		runtime.GC() // the last part's copies, which would otherwise double the peak
 		item.Blob = []byte{}
@@ -65,12 +61,4 @@ func (s splicedBlob) MarshalJSON() ([]byte, error) {
 	encoded := make([]byte, 0, len(envelope)+base64.StdEncoding.EncodedLen(len(s.data)))
 	encoded = append(append(encoded, before...), opening...)
 	return append(base64.StdEncoding.AppendEncode(encoded, s.data), after...), err
-}
-
-// emptyText exists because the SDK leaves out an empty `text`, and clients reject contents that have no `text` or `blob`.
-type emptyText struct{ *mcp.ReadResourceResult }
-
-func (e emptyText) MarshalJSON() ([]byte, error) {
-	encoded, err := e.ReadResourceResult.MarshalJSON()
-	return bytes.Replace(encoded, []byte(`"blob":""`), []byte(`"text":""`), 1), err
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -13,30 +12,16 @@ import (
 
 const toolName = "python_exec"
 
-// maxDescription is where some clients cut or refuse a tool's description.
-const maxDescription = 1024
-
-const description = "Run a Python cell in a persistent kernel, as in a notebook. State persists between calls, which run in order; " +
-	"changes made before an exception stay. `reset` destroys variables and the kernel's processes, and spares files and artifacts. " +
-	"`input()` is unsupported. Check `status` and `kernelState` (shown when not completed and alive): after `running`, call with empty `code` to wait; " +
-	"a dead kernel needs `restore` or `reset`. Plots and large output become artifacts, which expire and are untrusted."
-
-func (s *Server) confinement() string {
-	return cmp.Or(s.Confinement, "Code is not confined: it has the user's full access to files and the network.")
-}
-
-func (s *Server) describe() string {
-	text := []rune(strings.Join(append([]string{description, s.confinement()}, s.InForce...), " "))
-	return string(text[:min(len(text), maxDescription)])
-}
-
 func (s *Server) tool(p profile) *mcp.Tool {
 	tool := &mcp.Tool{
-		Name: toolName, Title: "Execute Python", Description: s.describe(), InputSchema: inputSchema(),
+		Name: toolName, Title: "Execute Python", Description: s.description(p), InputSchema: inputSchema(p),
 		Annotations: &mcp.ToolAnnotations{Title: "Execute Python", DestructiveHint: new(true), OpenWorldHint: new(true)},
 	}
 	if p.format == Structured {
 		tool.OutputSchema = outputSchema()
+	}
+	if p.defersTools {
+		tool.Meta = mcp.Meta{"anthropic/alwaysLoad": true}
 	}
 	return tool
 }
@@ -65,25 +50,28 @@ func fields(typeName, names string, more properties) properties {
 	return more
 }
 
-func inputSchema() *schema {
+// inputSchema states limits and defaults in words too, since Codex strips `default` and `maximum`.
+func inputSchema(p profile) *schema {
 	flag := func(meaning string) *schema {
 		return &schema{Type: "boolean", Default: json.RawMessage("false"), Description: meaning}
 	}
 	input := object(properties{
-		"code":  {Type: "string", Description: "One cell of Python, at most 1 MiB. Its last expression is the result. Empty waits for a cell that is still running."},
+		"code": {Type: "string", Description: "One cell of Python, at most 1 MiB. Its last expression is the result. Empty waits for a cell that is still running. " +
+			"Required, except with `interrupt`, `reset` or `restore`."},
 		"title": {Type: "string", MaxLength: new(maxTitle), Description: "A short label for people."},
-		"timeout": {Type: "number", Minimum: new(0.0), Maximum: new(float64(maxSeconds)), Default: json.RawMessage("30"),
-			Description: "Seconds, above 0, that the cell may run before it is interrupted."},
+		"timeout": {Type: "number", Minimum: new(0.0), Maximum: new(maxTimeout.Seconds()), Default: json.RawMessage(inSeconds(p.timeout())),
+			Description: "Seconds that the cell may run before it is interrupted: " + inSeconds(p.timeout()) + " by default, above 0, at most " +
+				inSeconds(maxTimeout) + ". With empty `code`, the running cell gets this long from now."},
 		"reset": flag("Start a new kernel first. All variables are lost."),
 		"packages": {Type: "array", Items: &schema{Type: "string", MaxLength: new(maxPackageName)}, MaxItems: new(maxPackages),
 			Description: "Distributions whose installed versions to report. This installs nothing."},
 		"kernel": {Type: "string", MaxLength: new(names.MaxLength), Default: json.RawMessage(`"default"`),
-			Description: "Which kernel; each name has its own variables and queue. Letters, digits, _ . and -."},
-		"wait": {Type: "number", Minimum: new(0.0), Maximum: new(float64(maxSeconds)),
-			Description: "Seconds after which the call answers `running` while the cell goes on. The default suits this client."},
+			Description: "Which kernel; each name has its own variables and queue. Letters, digits, _ . and -." + p.kernelAdvice()},
+		"wait": {Type: "number", Minimum: new(0.0), Maximum: new(maxWait.Seconds()),
+			Description: "Seconds after which the call answers `running` while the cell goes on. " + p.waitAdvice()},
 		"interrupt": flag("First stop the cell that is running in this kernel."),
 		"restore":   flag("First bring back the variables from before the latest cell, after a crash or to undo it."),
-	}, "code")
+	})
 	input.PropertyOrder = argumentNames
 	return input
 }

@@ -38,7 +38,6 @@ func (s *Server) NewSession(caller Caller, tickets Tickets) *Session {
 	}
 	session.Execute = session.execute
 	session.MCP = mcp.NewServer(&mcp.Implementation{Name: "amkernel", Title: "AMKernel", Version: s.Version}, &mcp.ServerOptions{
-		Instructions: s.instructions(),
 		Capabilities: session.Capabilities,
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { *c = private },
 	})
@@ -54,10 +53,6 @@ func (s *Server) NewSession(caller Caller, tickets Tickets) *Session {
 // private keeps every answer out of shared caches.
 var private = mcp.Cacheable{CacheScope: "private"}
 
-func (s *Server) instructions() string {
-	return strings.Join(append([]string{strings.TrimSpace(instructions)}, s.Guidance...), "\n\n")
-}
-
 // Agent is the caller's name.
 func (s *Session) Agent(request mcp.Request) string {
 	s.naming.Do(func() {
@@ -69,7 +64,7 @@ func (s *Session) Agent(request mcp.Request) string {
 }
 
 func clientName(request mcp.Request) string {
-	if params, ok := request.GetParams().(*mcp.InitializeParams); ok && params.ClientInfo != nil {
+	if params, ok := request.GetParams().(*mcp.InitializeParams); ok && params != nil && params.ClientInfo != nil {
 		return params.ClientInfo.Name
 	}
 	if r, ok := request.(interface{ ClientInfo() *mcp.Implementation }); ok {
@@ -96,19 +91,35 @@ func (s *Session) route(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.ServerRequest[*mcp.DiscoverParams]:
 			// The SDK would take this for the handshake, and refuse the initialize that some clients send next.
 			return &mcp.DiscoverResult{
-				Cacheable: private, SupportedVersions: mcp.SupportedProtocolVersions(), Capabilities: s.Capabilities, Instructions: s.instructions(),
+				Cacheable: private, SupportedVersions: mcp.SupportedProtocolVersions(), Capabilities: s.Capabilities, Instructions: s.instructions(s.profile(r)),
 			}, nil
 		case *mcp.ListToolsRequest:
 			return &mcp.ListToolsResult{Cacheable: private, Tools: []*mcp.Tool{s.tool(s.profile(r))}}, nil
 		case *mcp.CallToolRequest:
 			if r.Params.Name != toolName {
-				return refuseUnknownTool(r)
+				return refusal(fmt.Sprintf("Unknown tool: %.200s", r.Params.Name)), nil
 			}
 		case *mcp.ReadResourceRequest:
 			if strings.HasPrefix(r.Params.URI, artifact.Scheme) {
 				return s.readArtifact(ctx, r)
 			}
 		}
-		return next(ctx, method, request)
+		answer, err = next(ctx, method, request)
+		s.suit(answer, request)
+		return answer, err
+	}
+}
+
+// suit completes an answer of the SDK's with what depends on the client.
+func (s *Session) suit(answer mcp.Result, request mcp.Request) {
+	switch a := answer.(type) {
+	case *mcp.InitializeResult:
+		if a != nil {
+			a.Instructions = s.instructions(s.profile(request))
+		}
+	case *mcp.CallToolResult:
+		if a != nil && a.StructuredContent == nil && s.profile(request).parsesText {
+			a.StructuredContent = struct{}{}
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package server
+package streamable
 
 import (
 	"bytes"
@@ -24,7 +24,7 @@ const ticketHeader = "Amkernel-Ticket"
 // An exchange is one message on its way through the SDK, and the ResponseWriter that the SDK answers it on.
 type exchange struct {
 	posted
-	client *httpClient
+	client *client
 	out    *eventStream
 	ticket *ticket.Ticket // if its method needs one
 	header http.Header
@@ -33,7 +33,7 @@ type exchange struct {
 }
 
 // accept does what has to happen in the order of arrival.
-func (c *httpClient) accept(out *eventStream, message posted) *exchange {
+func (c *client) accept(out *eventStream, message posted) *exchange {
 	x := &exchange{posted: message, client: c, out: out, header: http.Header{}, status: http.StatusOK}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -68,7 +68,6 @@ func (x *exchange) serve(r *http.Request) {
 		c.tickets.Store(number, x.ticket)
 		defer c.tickets.Delete(number)
 		defer x.settle(false)
-		defer x.out.keepAlive()()
 	}
 	c.handler.ServeHTTP(x, inner)
 }
@@ -116,7 +115,11 @@ func (x *exchange) Write(data []byte) (int, error) {
 		x.openSession(message.Error == nil)
 	}
 	if !isReply {
-		return len(data), x.out.send(data)
+		err := x.out.send(data)
+		if len(payload) == 0 {
+			err = nil // after a failed keep-alive the SDK would return while the handler still runs
+		}
+		return len(data), err
 	}
 	if x.ticket == nil {
 		return len(data), x.out.reply(payload)

@@ -1,17 +1,22 @@
-package server
+// Package streamable serves MCP over Streamable HTTP, and holds every workaround for the SDK's HTTP handlers.
+package streamable
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/mcp/server"
 )
 
 const (
@@ -22,30 +27,32 @@ const (
 // An endpoint is Streamable HTTP. The SDK has one handler for revisions with sessions and another for those without,
 // and neither keeps order or tells whether a reply was written; this picks between them and adds both.
 type endpoint struct {
-	*Server
-	caller Caller
+	server *server.Server
+	caller server.Caller
 
 	tickets    sync.Map // by the value of ticketHeader
 	lastTicket atomic.Uint64
 
 	mu      sync.Mutex
-	clients []*httpClient // the one unused for longest first
+	clients []*client // the one unused for longest first
 }
 
-// HTTP returns the handler of the MCP endpoint. It trusts every request: httpguard goes in front.
-func (s *Server) HTTP(caller Caller) http.Handler { return &endpoint{Server: s, caller: caller} }
+// Handler returns the MCP endpoint. It trusts every request: httpguard goes in front.
+func Handler(s *server.Server, caller server.Caller) http.Handler {
+	return &endpoint{server: s, caller: caller}
+}
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch hasSession := r.Header.Get(sessionHeader) != "" && r.Header.Get(revisionHeader) < firstStateless; {
+	switch hasSession := r.Header.Get(sessionHeader) != "" && r.Header.Get(revisionHeader) < rpcline.FirstStateless; {
 	case r.Method == http.MethodPost:
 		e.post(w, r)
 	case r.Method == http.MethodGet && hasSession:
-		if client := e.inSession(w, r); client != nil {
-			client.handler.ServeHTTP(w, r)
+		if c := e.inSession(w, r); c != nil {
+			c.handler.ServeHTTP(w, r)
 		}
 	case r.Method == http.MethodDelete && hasSession:
-		if client := e.inSession(w, r); client != nil {
-			client.end()
+		if c := e.inSession(w, r); c != nil {
+			c.end()
 			w.WriteHeader(http.StatusNoContent)
 		}
 	default:
@@ -67,11 +74,15 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request) {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	messages, fault := parsePost(body, r.Header.Get(revisionHeader))
 	if fault != nil {
-		writeFault(w, fault)
+		badRequest(w, fault.Line())
 		return
 	}
-	client := e.clientOf(w, r, messages[0].Message)
-	if client == nil {
+	if revision := r.Header.Get(revisionHeader); revision != "" && !slices.Contains(mcp.SupportedProtocolVersions(), revision) {
+		refuseRevision(w, messages[0].ID, revision)
+		return
+	}
+	sender := e.clientOf(w, r, messages[0].Message)
+	if sender == nil {
 		return
 	}
 	out := &eventStream{w: w, ctx: r.Context(), isBatch: rpcline.IsBatch(body)}
@@ -79,7 +90,7 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request) {
 	// Each member of a batch goes to the SDK alone, since a handler could not tell which ticket is its own.
 	var members sync.WaitGroup
 	for i, message := range messages {
-		if x := client.accept(out, message); i < len(messages)-1 {
+		if x := sender.accept(out, message); i < len(messages)-1 {
 			members.Go(func() { x.serve(r) })
 		} else {
 			x.serve(r)
@@ -100,8 +111,8 @@ func parsePost(body []byte, revision string) ([]posted, *rpcline.Fault) {
 		if members, fault = rpcline.SplitBatch(body); fault != nil {
 			return nil, fault
 		}
-		if revision >= firstWithoutBatches || len(members) > rpcline.MaxBatch {
-			return nil, rpcline.Invalid(nil, "batches need a protocol revision before "+firstWithoutBatches+", and hold at most 1000 messages")
+		if revision >= rpcline.FirstWithoutBatches || len(members) > rpcline.MaxBatch {
+			return nil, rpcline.Invalid(nil, "batches need a protocol revision before "+rpcline.FirstWithoutBatches+", and hold at most 1000 messages")
 		}
 	}
 	messages := make([]posted, len(members))
@@ -119,8 +130,8 @@ func parsePost(body []byte, revision string) ([]posted, *rpcline.Fault) {
 }
 
 // clientOf finds or makes the client that sent a message. If there is none, it has answered.
-func (e *endpoint) clientOf(w http.ResponseWriter, r *http.Request, message rpcline.Message) *httpClient {
-	withoutSession := r.Header.Get(revisionHeader) >= firstStateless
+func (e *endpoint) clientOf(w http.ResponseWriter, r *http.Request, message rpcline.Message) *client {
+	withoutSession := r.Header.Get(revisionHeader) >= rpcline.FirstStateless
 	if !withoutSession && r.Header.Get(sessionHeader) != "" && message.Method != rpcline.MethodInitialize {
 		return e.inSession(w, r)
 	}
@@ -138,12 +149,19 @@ func (e *endpoint) clientOf(w http.ResponseWriter, r *http.Request, message rpcl
 		r.Header.Del(sessionHeader) // some clients still send that of a session that has ended
 		return e.newSession(r)
 	}
-	writeFault(w, rpcline.Invalid(message.ID, "send initialize first, and its "+sessionHeader+" with each request; or use revision "+firstStateless))
+	badRequest(w, rpcline.Invalid(message.ID, "send initialize first, and its "+sessionHeader+" with each request; or use revision "+rpcline.FirstStateless).Line())
 	return nil
 }
 
-func writeFault(w http.ResponseWriter, fault *rpcline.Fault) {
+// refuseRevision answers in JSON-RPC. The SDK answers in plain text when the revision sorts before the stateless one.
+func refuseRevision(w http.ResponseWriter, id json.RawMessage, revision string) {
+	data, _ := json.Marshal(mcp.UnsupportedProtocolVersionData{Supported: mcp.SupportedProtocolVersions(), Requested: fmt.Sprintf("%.64s", revision)})
+	failure, _ := json.Marshal(jsonrpc.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: "unsupported protocol version", Data: data})
+	badRequest(w, rpcline.Message{ID: id, Error: failure}.Line())
+}
+
+func badRequest(w http.ResponseWriter, response []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusBadRequest)
-	_, _ = w.Write(fault.Line())
+	_, _ = w.Write(response)
 }

@@ -1,4 +1,4 @@
-package server
+package streamable
 
 import (
 	"bytes"
@@ -7,11 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
-	"time"
 )
-
-// keepAliveInterval is well under the silence that proxies (60 s) and Node's fetch (300 s) put up with.
-const keepAliveInterval = 15 * time.Second
 
 // An eventStream is the answer to one POST. Unlike the SDK's, its sends report whether they reached the connection.
 type eventStream struct {
@@ -74,22 +70,6 @@ func (s *eventStream) refuse(status int, header http.Header, body []byte) bool {
 	s.w.WriteHeader(status)
 	_, _ = s.w.Write(body)
 	return true
-}
-
-// keepAlive sends comments until stop is called.
-func (s *eventStream) keepAlive() (stop func()) {
-	ctx, stop := context.WithCancel(s.ctx)
-	go func() {
-		for {
-			select {
-			case <-time.After(keepAliveInterval):
-				_ = s.send([]byte(": running\n\n"))
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return stop
 }
 
 // finish ends the answer. One that holds nothing was to notifications or responses only.
