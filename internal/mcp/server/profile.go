@@ -28,6 +28,8 @@ type profile struct {
 	format Format
 	wait   time.Duration // ends before the client's patience does
 
+	maxLines int // it drops the rest of a result, where the error and the notices are; 0 if it does not
+
 	servesAllChats  bool // one server serves all its conversations
 	defersTools     bool // it hides a tool from the model until searched for, unless asked not to
 	callsFromScript bool // its model calls tools from JavaScript, and must pass images on itself
@@ -45,7 +47,7 @@ var agents = []struct {
 	{"codex", profile{wait: 25 * time.Second, callsFromScript: true}}, // its scripts yield at 30 s
 	{"cursor", profile{wait: 50 * time.Second, servesAllChats: true}},
 	{"gemini-cli", profile{wait: 550 * time.Second, parsesText: true}},
-	{"opencode", profile{wait: 50 * time.Second}},
+	{"opencode", profile{wait: 50 * time.Second, maxLines: 2000}},
 	{"visual studio code", profile{wait: 600 * time.Second, servesAllChats: true}},
 }
 

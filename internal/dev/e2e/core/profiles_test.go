@@ -10,8 +10,9 @@ import (
 
 func TestProfiles(t *testing.T) {
 	for name, structured := range map[string]bool{
-		"claude-ai": false, "codex-mcp-client": false, "Codex": false, "gemini-cli-mcp-client": false,
-		"cursor-vscode": true, "claude-code": true, "Visual Studio Code": true,
+		"claude-ai": false, "local-agent-mode-amkernel": false, "codex-mcp-client": false, "Codex": false, "gemini-cli-mcp-client": false,
+		"cursor-vscode": false, "claude-code": false, "Visual Studio Code - Insiders": false, "opencode": false,
+		"my-script": true, "": true,
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)
@@ -19,9 +20,13 @@ func TestProfiles(t *testing.T) {
 			old.Initialize(name, "2025-06-18", args{})
 			stateless.UseStateless(name, args{})
 			for _, c := range []*harness.Client{old, stateless} {
-				equal(t, strings.Contains(c.Request("tools/list", nil).Line, "outputSchema"), structured)
-				r := c.Call(args{"code": "1+1"})
-				equal(t, strings.Contains(r.Line, "structuredContent"), structured)
+				list := c.Request("tools/list", nil).Line
+				equal(t, strings.Contains(list, "outputSchema"), structured)
+				equal(t, strings.Contains(list, `"anthropic/alwaysLoad":true`), name == "claude-code")
+				c.Call(args{"code": "0", "wait": 600})
+				r := c.Call(args{"code": "1+1", "wait": 600})
+				equal(t, strings.Contains(r.Line, `"structuredContent":{"`), structured)
+				equal(t, strings.Contains(r.Line, `"structuredContent":{}`), name == "gemini-cli-mcp-client")
 				equal(t, r.Text() == "2", !structured)
 			}
 		})
