@@ -49,6 +49,9 @@ func Run(fromServer io.Reader, toServer io.Writer, options Options) error {
 		if err != nil {
 			return err
 		}
+		if exitedCleanly(r) {
+			r.Status, r.Error = result.Completed, nil
+		}
 		if s.JSON {
 			_, err = fmt.Fprintf(s.Stdout, "%s\n", raw)
 		} else {
@@ -62,6 +65,11 @@ func Run(fromServer io.Reader, toServer io.Writer, options Options) error {
 		}
 	}
 	return nil
+}
+
+// exitedCleanly holds after sys.exit(0), with which a script says that it has succeeded. Only that exit has no traceback.
+func exitedCleanly(r *result.Result) bool {
+	return r.Error != nil && r.Error.Type == "SystemExit" && len(r.Error.Traceback) == 0
 }
 
 // print keeps the cell's two streams apart and whole, so that they can be redirected.

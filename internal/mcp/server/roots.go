@@ -92,7 +92,9 @@ func pathOf(uri, goos string) string {
 		return only(local, parsed.Path)
 	}
 	path := strings.TrimPrefix(parsed.Path, "/") // /c:/Users
-	if !local {
+	if strings.HasSuffix(parsed.Host, ":") { // file://C:/Users, from a client that only put the scheme in front
+		path = parsed.Host + parsed.Path
+	} else if !local {
 		path = "//" + parsed.Host + parsed.Path
 	}
 	return strings.ReplaceAll(path, "/", `\`)

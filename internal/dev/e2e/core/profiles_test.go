@@ -33,6 +33,19 @@ func TestProfiles(t *testing.T) {
 	}
 }
 
+func TestCodeMayBeLeftOutOnlyWhereTheCallDoesSomethingElse(t *testing.T) {
+	c := serve(t)
+	c.Call(args{"code": gated, "timeout": 604800, "wait": 0}).Expect(t, "running", "")
+	c.AwaitFile("begun")
+	contains(t, c.Call(args{"interrupt": true}).Text(), "KeyboardInterrupt")
+	for _, name := range []string{"restore", "reset"} {
+		equal(t, strings.Contains(c.Call(args{name: true, "code": nil}).Text(), "Invalid arguments"), false)
+	}
+	for _, arguments := range []args{{}, {"reset": false}, {"timeout": 5}} {
+		contains(t, c.Call(arguments).Text(), "`code` is required")
+	}
+}
+
 func TestFlagsOverrideTheProfile(t *testing.T) {
 	c := newMachine(t).Start("serve", "--format", "structured", "--wait", "0")
 	c.Initialize("claude-ai", "2025-06-18", args{})

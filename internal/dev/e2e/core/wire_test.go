@@ -101,11 +101,12 @@ func TestTheServerGoesOnAfterBadLines(t *testing.T) {
 	c := serve(t)
 	c.SendCall(args{"code": gated, "timeout": 600})
 	for line, code := range map[string]int{
-		`{"jsonrpc":"2.0","id":2,"method":"ping"}`:                                  -32600, // the call above has this id
-		`{"jsonrpc":"2.0","id":9,"x":"` + strings.Repeat("x", 17<<20):               -32600,
-		strings.Repeat("[", 100_000):                                                -32700,
-		`{"jsonrpc":"2.0","id":9,"method":"` + strings.Repeat("m", 11<<20) + `"}`:   -32601,
-		`{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":["list"]}}`: -32602,
+		`{"jsonrpc":"2.0","id":2,"method":"ping"}`:                                                                                   -32600, // the call above has this id
+		`{"jsonrpc":"2.0","id":9,"x":"` + strings.Repeat("x", 17<<20):                                                                -32600,
+		strings.Repeat("[", 100_000):                                                                                                 -32700,
+		`{"jsonrpc":"2.0","id":9,"method":"` + strings.Repeat("m", 11<<20) + `"}`:                                                    -32601,
+		`{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":["list"]}}`:                                                  -32602,
+		`{"jsonrpc":"2.0","id":9,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"1900-01-01"}}}`: -32022,
 	} {
 		c.SendLine(line)
 		reply := c.Next()

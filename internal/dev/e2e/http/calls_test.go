@@ -40,10 +40,31 @@ func TestEachClientGetsItsProfile(t *testing.T) {
 		if tools := desktop.request("tools/list", args{}).response().Line; strings.Contains(tools, "outputSchema") {
 			t.Errorf("the text format lists an output schema: %s", tools)
 		}
-		if reply := desktop.call(args{"code": "6 * 7"}); strings.Contains(reply.Line, "structuredContent") || !strings.Contains(reply.Text(), "42") {
+		if reply := desktop.call(args{"code": "6 * 7", "wait": 600}); strings.Contains(reply.Line, "structuredContent") || !strings.Contains(reply.Text(), "42") {
 			t.Errorf("not the text format: %s", reply.Line)
 		}
 		a.must("1")
+	})
+}
+
+func TestAnEncodedNameHeaderIsDecoded(t *testing.T) {
+	t.Parallel()
+	a := serve(harness.NewMachine(t)).connect("test", stateless)
+	call := args{"id": 1, "method": "tools/call", "params": args{"name": "python_exec", "arguments": args{"code": "6 * 7"}, "_meta": a.meta()}}
+	answer := a.post(call, "Mcp-Method", "tools/call", "Mcp-Name", "=?base64?cHl0aG9uX2V4ZWM=?=")
+	harness.Contains(t, answer.response().Line, `"result":42`)
+}
+
+func TestAnUnknownRevisionIsRefusedWithTheKnownOnes(t *testing.T) {
+	forEachKind(t, func(t *testing.T, a *agent) {
+		for _, revision := range []string{"1900-01-01", "2999-01-01", "latest"} {
+			meta := a.meta()
+			meta["io.modelcontextprotocol/protocolVersion"] = revision
+			for _, params := range []args{{"_meta": meta}, {}} {
+				answer := a.post(args{"id": "x", "method": "tools/list", "params": params}, "Mcp-Protocol-Version", revision, "Mcp-Method", "tools/list")
+				harness.Contains(t, answer.Status+answer.response().Line, "400", `"id":"x"`, "-32022", stateless, `"requested":"`+revision)
+			}
+		}
 	})
 }
 

@@ -136,16 +136,20 @@ func (a *agent) post(message args, headers ...string) *stream {
 	return a.send(http.MethodPost, string(body), append(a.headers(), headers...)...)
 }
 
+func (a *agent) meta() args {
+	return args{
+		"io.modelcontextprotocol/protocolVersion":    stateless,
+		"io.modelcontextprotocol/clientInfo":         args{"name": a.name, "version": "1"},
+		"io.modelcontextprotocol/clientCapabilities": args{},
+	}
+}
+
 func (a *agent) request(method string, params args) *stream {
 	a.T.Helper()
 	a.lastID++
 	var headers []string
 	if a.revision == stateless {
-		meta := args{
-			"io.modelcontextprotocol/protocolVersion":    stateless,
-			"io.modelcontextprotocol/clientInfo":         args{"name": a.name, "version": "1"},
-			"io.modelcontextprotocol/clientCapabilities": args{},
-		}
+		meta := a.meta()
 		own, _ := params["_meta"].(args)
 		maps.Copy(meta, own)
 		params["_meta"] = meta
