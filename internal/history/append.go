@@ -81,7 +81,7 @@ func (w *Writer) Add(ended *record.Record) (trouble error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.size > queueBytes {
-		r.Events, r.Notices = nil, append(r.Notices, outputGone)
+		r.Events, r.Notices = nil, append(r.Notices, goneNotice)
 		q.note(errTooSlow)
 	}
 	if q.size <= 2*queueBytes {

@@ -19,13 +19,15 @@ const (
 	formsFolder = "forms"
 	largeForm   = 8 << 10
 
-	outputGone = "The output of this cell is no longer kept."
+	goneNotice = "The output of this cell is no longer kept."
 )
 
 // A Cell is a record as it is kept: the bytes of its large forms are apart.
 type Cell struct {
 	record.Record
 	Sums map[string]string `json:"sums,omitempty"` // by "event.form"
+
+	OutputGone bool `json:"-"`
 
 	session *Session
 }
@@ -41,8 +43,9 @@ func (e Entry) Cell() *Cell {
 	c := &Cell{session: e.session}
 	if readLine(segmentPath(e.session.cells, e.segment, outputsSuffix), e.Output[0], e.Output[1], c) != nil || c.ID != e.ID {
 		c = &Cell{Record: e.record(), session: e.session}
-		c.Kernel, c.Notices = e.session.Kernel, []string{outputGone}
+		c.Kernel, c.Notices = e.session.Kernel, []string{goneNotice}
 	}
+	c.OutputGone = slices.Contains(c.Notices, goneNotice)
 	c.Code = e.Code
 	return c
 }

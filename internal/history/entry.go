@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -63,6 +64,25 @@ func (e Entry) Session() *Session { return e.session }
 
 // Blank is true of a call that only reset or restored.
 func (e Entry) Blank() bool { return strings.TrimSpace(e.Code) == "" }
+
+// OnlyLooks is true of a cell that is blank, or does nothing but look at or export history.
+func (e Entry) OnlyLooks() bool {
+	looked := false
+	for line := range strings.Lines(e.Code) {
+		line = strings.TrimSpace(line)
+		call := strings.TrimPrefix(line, "print(")
+		switch {
+		case line == "" || line == "import amkernel":
+		case !strings.Contains(line, ";") && slices.ContainsFunc(looks, func(start string) bool { return strings.HasPrefix(call, start) }):
+			looked = true
+		default:
+			return false
+		}
+	}
+	return looked || e.Blank()
+}
+
+var looks = []string{"%history", "%kernels", "amkernel.history(", "amkernel.export(", "amkernel.view("}
 
 func (e Entry) record() record.Record {
 	r := record.Record{

@@ -141,8 +141,17 @@ func (s *Store) Previous(seeker Seeker) *Session {
 	if before != nil {
 		return before.session()
 	}
+	// Once told, a kernel keeps its answer, even if another session ends meanwhile.
+	own := s.Writer(seeker.Session)
+	if own != nil && own.previous.Load() != nil {
+		session, _ := s.Find(*own.previous.Load())
+		return session
+	}
 	for session := range s.Sessions(seeker.Workspace) {
 		if session.ID != seeker.Session && session.Kernel == seeker.Kernel && s.Reaches(session, seeker) && !session.Live() && !session.Empty() {
+			if own != nil {
+				own.previous.Store(&session.ID)
+			}
 			return session
 		}
 	}
@@ -177,9 +186,9 @@ func (s *Session) Empty() bool {
 		return false
 	}
 	for entry := range s.Backward() {
-		if !entry.Blank() {
+		if !entry.OnlyLooks() {
 			return false
 		}
 	}
-	return true
+	return s.Running() == nil
 }

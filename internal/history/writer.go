@@ -24,6 +24,8 @@ type Writer struct {
 	key    func() string // of the workspace
 	ended  atomic.Bool
 
+	previous atomic.Pointer[string] // the id of an ended session of another server
+
 	queue   queue
 	log     cellLog
 	watch   watch
