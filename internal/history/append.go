@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -117,7 +118,7 @@ func (w *Writer) Flush() {
 	err := w.prepareCells()
 	if err == nil {
 		var written int64
-		written, err = w.log.write(w.cellDir(), records, min(segmentOutputBytes, w.store.MaxBytes/prunePart))
+		written, err = w.log.write(w.cellDir(), w.previousID(), records, min(segmentOutputBytes, w.store.MaxBytes/prunePart))
 		now := time.Now()
 		_ = os.Chtimes(filepath.Join(w.cellDir(), headerFile), now, now)
 		w.store.wrote(written)
@@ -134,7 +135,7 @@ type cellLog struct {
 	closed  bool
 }
 
-func (l *cellLog) write(dir string, records []*record.Record, segmentBytes int64) (written int64, err error) {
+func (l *cellLog) write(dir, previous string, records []*record.Record, segmentBytes int64) (written int64, err error) {
 	for len(records) > 0 {
 		if l.segment == 0 {
 			_, l.segment = record.SplitID(records[0].ID)
@@ -143,6 +144,9 @@ func (l *cellLog) write(dir string, records []*record.Record, segmentBytes int64
 		var entries []Entry
 		for len(records) > 0 && len(entries) < 256 && int64(len(outputs)) <= segmentBytes {
 			entry := EntryOf(records[0])
+			if strings.Contains(entry.Code, "%rerun") {
+				entry.Previous = previous
+			}
 			cell, size, formErr := putFormsApart(dir, records[0])
 			cell.Code, cell.Variables = "", nil
 			line, lineErr := encodeLine(cell)

@@ -26,7 +26,8 @@ type Entry struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	Imports   map[string]string `json:"imports,omitempty"`
 	Restored  bool              `json:"restored,omitempty"`
-	Lost      []string          `json:"lost,omitempty"` // in that restore
+	Lost      []string          `json:"lost,omitempty"`     // in that restore
+	Previous  string            `json:"previous,omitempty"` // the session that the word stood for, if the cell reran some of it
 
 	Output [2]int64 `json:"output"` // the offset and size of the rest in the segment's outputs
 

@@ -132,19 +132,16 @@ func (s *Store) Find(id string) (*Session, error) {
 // Previous returns the session that a kernel had before its present one: the one before a reset, or else the
 // latest that has ended. It is nil if there is none that the kernel may reach.
 func (s *Store) Previous(seeker Seeker) *Session {
-	var before *Writer
-	for _, w := range s.allWriters() {
-		if w.header.Kernel == seeker.Kernel && w.id != seeker.Session && (before == nil || w.serial > before.serial) {
-			before = w
-		}
-	}
+	s.mu.Lock()
+	before := s.latestOf(seeker)
+	s.mu.Unlock()
 	if before != nil {
 		return before.session()
 	}
 	// Once told, a kernel keeps its answer, even if another session ends meanwhile.
 	own := s.Writer(seeker.Session)
-	if own != nil && own.previous.Load() != nil {
-		session, _ := s.Find(*own.previous.Load())
+	if own != nil && own.previousID() != "" {
+		session, _ := s.Find(own.previousID())
 		return session
 	}
 	for session := range s.Sessions(seeker.Workspace) {
@@ -156,6 +153,14 @@ func (s *Store) Previous(seeker Seeker) *Session {
 		}
 	}
 	return nil
+}
+
+// Store is the one that the session was found in.
+func (s *Session) Store() *Store { return s.store }
+
+// Seeker is the session's kernel.
+func (s *Session) Seeker() Seeker {
+	return Seeker{Workspace: s.Workspace, Kernel: s.Kernel, Session: s.ID, Python: s.Terms.Python}
 }
 
 // Own reports whether this server is writing the session.

@@ -24,7 +24,7 @@ type Writer struct {
 	key    func() string // of the workspace
 	ended  atomic.Bool
 
-	previous atomic.Pointer[string] // the id of an ended session of another server
+	previous atomic.Pointer[string] // the session that Previous stands for, once that is known
 
 	queue   queue
 	log     cellLog
@@ -55,8 +55,28 @@ func (s *Store) Begin(seeker Seeker) *Writer {
 	w.header = Header{Version: version, Kernel: seeker.Kernel, Workspace: seeker.Workspace, Started: time.Now(), Keep: s.Keep, Terms: s.Terms}
 	w.header.Terms.Python = s.identify(seeker.Python)
 	w.key = sync.OnceValue(func() string { return workspaceKey(seeker.Workspace) })
+	if before := s.latestOf(seeker); before != nil {
+		w.previous.Store(&before.id)
+	}
 	s.writers[w.id] = w
 	return w
+}
+
+// latestOf returns the kernel's latest other session in this server, or nil. The caller holds s.mu.
+func (s *Store) latestOf(seeker Seeker) (latest *Writer) {
+	for _, w := range s.writers {
+		if w.header.Kernel == seeker.Kernel && w.id != seeker.Session && (latest == nil || w.serial > latest.serial) {
+			latest = w
+		}
+	}
+	return latest
+}
+
+func (w *Writer) previousID() string {
+	if id := w.previous.Load(); id != nil {
+		return *id
+	}
+	return ""
 }
 
 func (w *Writer) home() string    { return filepath.Join(w.store.root(), w.key(), w.id) }
