@@ -130,7 +130,7 @@ func (r *Rule) set(key string, value any) error {
 		r.Action, err = oneOf(words[0], Allow, Ask, Deny)
 	case "on":
 		for _, word := range words {
-			on, err := oneOf(word, Read, Write, Delete, Connect, Spawn, Import)
+			on, err := oneOf(word, Read, Write, Delete, Connect, Spawn, Import, MCP)
 			if err != nil {
 				return err
 			}

@@ -17,6 +17,7 @@ const (
 	Connect Operation = "connect"
 	Spawn   Operation = "spawn"
 	Import  Operation = "import"
+	MCP     Operation = "mcp" // judged on the Go side alone
 )
 
 // Action is what a rule does with an operation that it matches.
@@ -85,19 +86,24 @@ func (p *Policy) Compile(workspace string) Config {
 	config := Config{Rules: []Matcher{}}
 	for _, rule := range p.Rules {
 		for _, on := range rule.On {
-			var choices []string
-			for _, glob := range rule.Match {
-				// Parse has refused globs that fit none of the rule's operations.
-				if pattern, err := translate(on, glob, workspace); err == nil {
-					choices = append(choices, pattern)
-				}
-			}
-			if len(choices) > 0 || len(rule.Match) == 0 {
-				config.Rules = append(config.Rules, Matcher{rule.Name, on, rule.Action, strings.Join(choices, "|")})
+			if pattern, applies := rule.pattern(on, workspace); applies && on != MCP {
+				config.Rules = append(config.Rules, Matcher{rule.Name, on, rule.Action, pattern})
 			}
 		}
 	}
 	return config
+}
+
+// pattern is empty for a rule that matches everything.
+func (r Rule) pattern(on Operation, workspace string) (pattern string, applies bool) {
+	var choices []string
+	for _, glob := range r.Match {
+		// Parse has refused globs that fit none of the rule's operations.
+		if pattern, err := translate(on, glob, workspace); err == nil {
+			choices = append(choices, pattern)
+		}
+	}
+	return strings.Join(choices, "|"), slices.Contains(r.On, on) && (len(choices) > 0 || len(r.Match) == 0)
 }
 
 func join[T ~string](words []T) string {

@@ -146,3 +146,41 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestListInOneStringIsWarnedOf(t *testing.T) {
+	for match, want := range map[string]string{
+		`"data/*.csv, data/*.txt"`: `match = ["data/*.csv", "data/*.txt"]`,
+		`["a;*.{b,c}", "d"]`:       `match = ["a", "*.{b,c}", "d"]`,
+		`"*.csv *.txt"`:            `match = ["*.csv", "*.txt"]`,
+		`"*.{csv,txt}"`:            "",
+		`"my data/[a,b]*"`:         "",
+	} {
+		policy, err := Parse([]byte("[[rule]]\nname = 'r'\non = 'read'\naction = 'deny'\nmatch = " + match))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(policy.Warnings(), "\n"); !strings.HasSuffix(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", match, got, want)
+		}
+	}
+}
+
+func TestJudgeOfCallsToServers(t *testing.T) {
+	policy := &Policy{Rules: []Rule{
+		{"reads", []Operation{MCP}, []string{"db/{get,list}_*"}, Allow},
+		{"files", []Operation{Read}, nil, Deny},
+		{"db", []Operation{MCP}, []string{"db", "*/delete_*"}, Deny},
+	}}
+	judge, err := policy.Judge(MCP)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for target, want := range map[string]string{"db/get_row": "reads", "db/drop": "db", "db/a\nb": "db", "io.x/y/delete_all": "db", "db2/drop": ""} {
+		if rule, _ := judge.Rule(target); rule.Name != want {
+			t.Errorf("%q met rule %q, not %q", target, rule.Name, want)
+		}
+	}
+	if rules := policy.Compile("/").Rules; len(rules) != 1 {
+		t.Errorf("the kernel is given %v", rules)
+	}
+}

@@ -29,7 +29,7 @@ func checkGlob(operations []Operation, glob string) (err error) {
 }
 
 // translate makes the expression for an operation's targets. What a glob names, it covers whole: a folder with its
-// contents, a program with any arguments, a host with any port, a package with its modules.
+// contents, a program with any arguments, a host with any port, a package with its modules, a server with its tools.
 func translate(on Operation, glob, workspace string) (string, error) {
 	choices, err := expandBraces(glob)
 	if err != nil {
@@ -47,6 +47,9 @@ func translate(on Operation, glob, workspace string) (string, error) {
 		case Import:
 			choices[i], err = modulePattern(choice)
 			within = `(?:\..*)?`
+		case MCP:
+			choices[i], err = wildcards(choice, ".")
+			within = `(?:/.*)?`
 		default:
 			choices[i], err = pathPattern(choice, workspace)
 			within = `(?:/.*)?`

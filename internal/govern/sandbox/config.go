@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"amkernel/internal/govern/sandbox/gateway"
 	"amkernel/internal/system/files"
 )
 
@@ -31,6 +32,7 @@ type Rules struct {
 	Mode                  Mode
 	AllowRead, AllowWrite []string
 	AllowNet              bool
+	AllowHost             []string // globs of hosts, reached through the gateway
 	Env                   []string // names of variables to pass in
 }
 
@@ -41,10 +43,13 @@ type Site struct {
 	// The kernel can reach neither these nor DataDir. A directory is made if it would otherwise show up later.
 	PrivateDirs, PrivateFiles []string
 	TempDir                   func() (string, error) // makes the server's own temporary directory
+	MaxMemory                 int64
+	Gateway                   *gateway.Gateway // set if hosts are allowed
 }
 
 // Launch is what one kernel needs to see.
 type Launch struct {
+	Kernel   string // its name
 	Python   string // the interpreter
 	Package  string // the unpacked Python side
 	StateDir string // where it writes and reads checkpoints
@@ -59,8 +64,8 @@ func (r Rules) On() bool { return r.Mode != Off && r.Mode != "" }
 // Resolve checks the rules, makes their paths absolute (from the workspace) and puts them in one order.
 func (r Rules) Resolve(workspace string) (Rules, error) {
 	if !r.On() {
-		if r.AllowNet || len(r.AllowRead)+len(r.AllowWrite)+len(r.Env) > 0 {
-			return r, errors.New("--allow-read, --allow-write, --allow-net and --env widen a sandbox, but there is none; add --sandbox workspace or --sandbox read-only")
+		if r.AllowNet || len(r.AllowRead)+len(r.AllowWrite)+len(r.AllowHost)+len(r.Env) > 0 {
+			return r, errors.New("--allow-read, --allow-write, --allow-net, --allow-host and --env widen a sandbox, but there is none; add --sandbox workspace or --sandbox read-only")
 		}
 		return r, nil
 	}
@@ -69,11 +74,16 @@ func (r Rules) Resolve(workspace string) (Rules, error) {
 			return r, fmt.Errorf("--env takes only the name of a variable, such as %q; set its value in the server's environment", before)
 		}
 	}
+	if r.AllowNet && len(r.AllowHost) > 0 {
+		return r, errors.New("--allow-net opens every host, so --allow-host would limit nothing; give only one of them")
+	}
+	_, hostErr := gateway.ParseHosts(r.AllowHost)
+	r.AllowHost = slices.Compact(slices.Sorted(slices.Values(r.AllowHost)))
 	var readErr, writeErr error
 	r.AllowRead, readErr = absolute("--allow-read", r.AllowRead, workspace)
 	r.AllowWrite, writeErr = absolute("--allow-write", r.AllowWrite, workspace)
 	r.Env = slices.Compact(slices.Sorted(slices.Values(r.Env)))
-	return r, errors.Join(readErr, writeErr)
+	return r, errors.Join(readErr, writeErr, hostErr)
 }
 
 func absolute(flag string, typed []string, workspace string) (paths []string, err error) {
@@ -104,7 +114,10 @@ func absolute(flag string, typed []string, workspace string) (paths []string, er
 // projectNames are what tools outside the sandbox run from a project's folder without being asked:
 // git's hooks and settings, the environments that amkernel looks for, and MCP clients' settings.
 func projectNames() []string {
-	return []string{".git", ".venv", "venv", ".mcp.json", ".claude", ".codex", ".cursor", ".gemini", ".vscode"}
+	return []string{
+		".git", ".venv", "venv", "env", ".conda", ".pixi",
+		".mcp.json", ".claude", ".codex", ".cursor", ".gemini", ".vscode", ".opencode", "opencode.json", "opencode.jsonc",
+	}
 }
 
 // within reports whether path is dir or lies below it. Both are clean and absolute.

@@ -18,6 +18,7 @@ func (r Rules) String() string {
 	}
 	add("--allow-read", r.AllowRead)
 	add("--allow-write", r.AllowWrite)
+	add("--allow-host", r.AllowHost)
 	add("--env", r.Env)
 	if r.AllowNet {
 		text += " --allow-net"
@@ -37,6 +38,9 @@ func (r Rules) Summary() string {
 	if r.AllowNet {
 		return text + "; network allowed."
 	}
+	if len(r.AllowHost) > 0 {
+		return text + "; listed hosts only."
+	}
 	return text + "; no network."
 }
 
@@ -44,13 +48,16 @@ func (r Rules) Summary() string {
 func (r Rules) Guidance() string {
 	text := r.Summary() + " It reads the workspace, the interpreter and system files; other paths look absent, and $HOME is a scratch directory."
 	if r.Mode == Workspace {
-		text += " The Python environment and " + strings.Join(projectNames(), ", ") + " are read-only unless named here."
+		text += " .git, Python environments (.venv, env) and MCP clients' settings are read-only unless named here."
 	}
 	if len(r.AllowRead) > 0 {
 		text += fmt.Sprintf(" Also readable: %q.", r.AllowRead)
 	}
 	if len(r.AllowWrite) > 0 {
 		text += fmt.Sprintf(" Also writable: %q.", r.AllowWrite)
+	}
+	if len(r.AllowHost) > 0 {
+		text += fmt.Sprintf(" Hosts, through $HTTPS_PROXY: %.300s.", strings.Join(r.AllowHost, ", "))
 	}
 	return text + " Only the operator can widen this: if it is in the way, say what you need."
 }

@@ -37,6 +37,7 @@ func init() {
 type inner struct {
 	guards  []guard
 	sockets []string // where the host's sockets may be connected to
+	gate    string
 }
 
 // command is a prefix: what follows it is run, if anything does. Each item is KIND:INODE:PATH.
@@ -52,6 +53,9 @@ func (in inner) command(self string) []string {
 	for _, path := range in.sockets {
 		command = append(command, "sockets:0:"+path)
 	}
+	if in.gate != "" {
+		command = append(command, "gate:0:"+in.gate)
+	}
 	return append(command, "--")
 }
 
@@ -60,9 +64,12 @@ func parseInner(args []string) (in inner, next []string) {
 	for _, item := range args[:max(end, 0)] {
 		kind, rest, _ := strings.Cut(item, ":")
 		number, path, _ := strings.Cut(rest, ":")
-		if inode, _ := strconv.ParseUint(number, 10, 64); kind == "sockets" {
+		switch inode, _ := strconv.ParseUint(number, 10, 64); kind {
+		case "sockets":
 			in.sockets = append(in.sockets, path)
-		} else {
+		case "gate":
+			in.gate = path
+		default:
 			in.guards = append(in.guards, guard{path, inode, kind == "hidden"})
 		}
 	}
@@ -73,6 +80,11 @@ func runInner(args []string) error {
 	in, next := parseInner(args)
 	if err := checkMounted(in.guards); err != nil {
 		return err
+	}
+	if in.gate != "" {
+		if err := handOutListener(in.gate); err != nil {
+			return fmt.Errorf("opening the way to the allowed hosts: %w", err)
+		}
 	}
 	if err := restrictSockets(in.sockets); err != nil {
 		return fmt.Errorf("applying Landlock: %w", err)

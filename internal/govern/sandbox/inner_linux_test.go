@@ -57,7 +57,7 @@ func FuzzInnerArguments(f *testing.F) {
 	f.Add("/project/.git", uint64(7), false)
 	f.Add("/a:b -- c\n\xff", uint64(1<<63), true)
 	f.Fuzz(func(t *testing.T, path string, inode uint64, isHidden bool) {
-		want, rest := inner{[]guard{{path, inode, isHidden}}, []string{path}}, []string{"keeper", "--", path}
+		want, rest := inner{[]guard{{path, inode, isHidden}}, []string{path}, "/gate"}, []string{"keeper", "--", path}
 		got, next := parseInner(append(want.command("self")[2:], rest...))
 		if !reflect.DeepEqual(got, want) || !slices.Equal(next, rest) {
 			t.Errorf("%+v came back as %+v, followed by %q", want, got, next)

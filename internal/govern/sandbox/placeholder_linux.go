@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -22,8 +21,16 @@ import (
 // then tell it from the user's own, and it becomes the user's once edited.
 const placeholderTime = 946684800 // 2000-01-01
 
-// Valid for the clients that read .mcp.json. The other placeholders are empty directories, which git ignores.
-const placeholderJSON = "{\"mcpServers\": {}}\n"
+// placeholderText is valid for the clients that read the file. The other placeholders are empty directories, which git ignores.
+func placeholderText(name string) string {
+	switch name {
+	case ".mcp.json":
+		return `{"mcpServers": {}}` + "\n"
+	case "opencode.json", "opencode.jsonc":
+		return `{"$schema": "https://opencode.ai/config.json"}` + "\n" // which opencode would otherwise add
+	}
+	return ""
+}
 
 // placeholders are shared by all servers on a workspace. Removing one lifts
 // the guard in every sandbox, so each server holds a shared lock on the
@@ -80,12 +87,12 @@ func (p *placeholders) hold(workspace, self string) error {
 }
 
 func makePlaceholder(path string) error {
-	if strings.HasSuffix(path, ".json") {
+	if text := placeholderText(filepath.Base(path)); text != "" {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {
 			return err
 		}
-		_, err = file.WriteString(placeholderJSON)
+		_, err = file.WriteString(text)
 		if err = errors.Join(err, file.Close()); err != nil {
 			return errors.Join(err, os.Remove(path))
 		}
@@ -122,7 +129,7 @@ func tidy(workspace string) {
 	}
 	for _, name := range projectNames() {
 		path := filepath.Join(workspace, name)
-		if info, err := os.Lstat(path); err == nil && info.ModTime().Unix() == placeholderTime && (info.IsDir() || files.Peek(path) == placeholderJSON) {
+		if info, err := os.Lstat(path); err == nil && info.ModTime().Unix() == placeholderTime && (info.IsDir() || files.Peek(path) == placeholderText(name)) {
 			os.Remove(path) // fails for a directory that is not empty
 		}
 	}

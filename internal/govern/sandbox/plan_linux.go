@@ -59,6 +59,11 @@ func (s *Sandbox) grantedView() *view {
 	for _, path := range s.AllowRead {
 		v.show(path)
 	}
+	for _, name := range certificateVariables() {
+		if path := os.Getenv(name); len(s.AllowHost) > 0 && filepath.IsAbs(path) {
+			v.show(path)
+		}
+	}
 	return v
 }
 
@@ -92,6 +97,11 @@ func (s *Sandbox) kernelView(launch Launch) (v *view, scratch string, err error)
 		return nil, "", err
 	}
 	v.hideSockets()
+	if len(s.AllowHost) > 0 {
+		if v.gate, err = s.openGate(v, launch.Kernel); err != nil {
+			return nil, "", fmt.Errorf("opening the way to the allowed hosts: %w", err)
+		}
+	}
 	v.sealSkeletons()
 	return v, scratch, v.check()
 }

@@ -24,6 +24,8 @@ type Sandbox struct {
 	home  string // with links resolved; empty if there is none
 	self  string
 	bwrap string
+	life  context.Context // of the gateway's listeners
+	end   context.CancelFunc
 
 	mu           sync.Mutex
 	placeholders placeholders
@@ -33,6 +35,7 @@ type Sandbox struct {
 // New takes resolved rules, and refuses them if this machine cannot enforce them. It writes no file.
 func New(rules Rules, site Site) (*Sandbox, error) {
 	s := &Sandbox{Rules: rules, site: site}
+	s.life, s.end = context.WithCancel(context.Background())
 	s.site.PrivateDirs = append(slices.Clip(site.PrivateDirs), site.DataDir)
 	if home, err := os.UserHomeDir(); err == nil {
 		s.home = physical(home)
@@ -100,9 +103,13 @@ func (s *Sandbox) probe() error {
 	v.show(s.self)
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	command := exec.CommandContext(ctx, s.bwrap, slices.Concat(s.namespaces(), v.arguments(0), []string{"--"}, inner{}.command(s.self))...)
+	command := exec.CommandContext(ctx, s.bwrap, slices.Concat(s.namespaces(), v.arguments(s.site.MaxMemory), []string{"--"}, inner{}.command(s.self))...)
 	command.Env, command.Dir, command.WaitDelay = []string{}, "/", time.Second
-	if output, err := command.CombinedOutput(); err != nil {
+	output, err := command.CombinedOutput()
+	if err != nil && strings.Contains(string(output), "--size") {
+		return fmt.Errorf("%s is too old to hold /tmp to --max-memory; install bubblewrap 0.7 or later, or leave that flag out", s.bwrap)
+	}
+	if err != nil {
 		return fmt.Errorf("%s. The sandbox needs user, mount and process namespaces, which a container or a security policy may forbid",
 			cmp.Or(strings.TrimRight(string(output), ".\n"), err.Error()))
 	}
@@ -137,7 +144,7 @@ func (s *Sandbox) Confine(spec *proctree.Spec, launch Launch) (intact func() err
 	env, loaderFlags := s.environment(spec.Env, scratch, launch.Python)
 	spec.Env, spec.KillDetached = env, true
 	spec.Wrapper = slices.Concat([]string{s.bwrap}, s.namespaces(), v.arguments(spec.MaxMemory), loaderFlags,
-		[]string{"--chdir", cmp.Or(spec.Dir, s.site.Workspace), "--"}, inner{guards, v.socketPlaces()}.command(s.self))
+		[]string{"--chdir", cmp.Or(spec.Dir, s.site.Workspace), "--"}, inner{guards, v.socketPlaces(), v.gate}.command(s.self))
 	return func() error { return checkIntact(guards) }, nil
 }
 
@@ -145,6 +152,7 @@ func (s *Sandbox) Confine(spec *proctree.Spec, launch Launch) (intact func() err
 func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.end()
 	s.placeholders.release()
 	if s.scratch == "" {
 		return nil

@@ -37,6 +37,7 @@ type view struct {
 	mounts map[string]mount // by path, with links resolved
 	links  []link           // on the way to those paths as they were named
 	freed  map[string]bool  // named by --allow-write, and so not protected
+	gate   string           // the directory through which the gateway's listener is handed out, if hosts are allowed
 }
 
 type link struct{ path, target string }

@@ -1,0 +1,58 @@
+package reach
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"amkernel/internal/mcp/rpcline"
+)
+
+// remote holds no stream open between calls, so an idle server costs nothing.
+func (s *server) remote(t *tap) (_ mcp.Transport, release func()) {
+	origin, _ := url.Parse(s.URL) // checked when the entry was read
+	carrier := &carrier{http.DefaultTransport.(*http.Transport).Clone(), origin.Host, s.Headers, t}
+	carrier.MaxIdleConnsPerHost = 16
+	client := &http.Client{Transport: carrier}
+	if s.SSE {
+		return &mcp.SSEClientTransport{Endpoint: s.URL, HTTPClient: client}, carrier.CloseIdleConnections
+	}
+	return &mcp.StreamableClientTransport{Endpoint: s.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxRetries: 2}, carrier.CloseIdleConnections
+}
+
+// A carrier adds the entry's headers, for the entry's host only.
+type carrier struct {
+	*http.Transport
+	host    string
+	headers map[string]string
+	tap     *tap
+}
+
+func (c *carrier) RoundTrip(request *http.Request) (*http.Response, error) {
+	const versionHeader = "Mcp-Protocol-Version"
+	request = request.Clone(request.Context())
+	if strings.EqualFold(request.URL.Host, c.host) {
+		for name, value := range c.headers {
+			if name = http.CanonicalHeaderKey(name); name != "Accept" && name != "Content-Type" {
+				request.Header.Set(name, value)
+			}
+		}
+	}
+	// The SDK tells its own connection the revision, but cannot do so through a tap.
+	if revision := c.tap.revision.Load(); revision != nil && request.Header.Get(versionHeader) == "" {
+		request.Header.Set(versionHeader, *revision)
+	}
+	response, err := c.Transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if seen := observationOf(request.Context()); seen != nil && request.Method != http.MethodDelete {
+		seen.status.Store(int32(response.StatusCode))
+	}
+	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") || response.StatusCode != http.StatusOK { // the SDK bounds each event
+		response.Body = http.MaxBytesReader(nil, response.Body, rpcline.MaxLine)
+	}
+	return response, nil
+}
