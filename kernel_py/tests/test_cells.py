@@ -96,7 +96,9 @@ class Importing(KernelTest):
 
     def test_workspace_moved_first(self):
         self.shadow()
-        self.assertTrue(self.cell("import sys; sys.path.insert(0, '.'); import random, token; random.ours").json)
+        # Some installations import these at start-up, from a .pth file.
+        self.cell("import sys; sys.modules.pop('random', None); sys.modules.pop('token', None)")
+        self.assertTrue(self.cell("sys.path.insert(0, '.'); import random, token; random.ours").json)
         self.check_late_imports()
         self.assertTrue(self.cell("import random; random.ours").json)
 
@@ -167,7 +169,7 @@ class Streams(KernelTest):
 
     def test_there_is_no_input(self):
         self.failure("exit()", "SystemExit")
-        self.assertIn("Put the value in the code", self.failure("input()", "EOFError")["error"]["message"])
+        self.assertIn("`stdin`", self.failure("input()", "EOFError")["error"]["message"])
         self.failure("breakpoint()", "EOFError")
         self.assertEqual(self.cell("import os; os.system('cat')").json, 0)
         self.assertEqual(self.cell("import io, sys; sys.stdin = io.StringIO('5\\n'); input()").json, "5")

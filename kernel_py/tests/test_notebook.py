@@ -1,4 +1,5 @@
 import random
+import shutil
 
 from driver import KernelTest
 
@@ -57,8 +58,9 @@ class Habits(KernelTest):
         ]
         texts = ["".join(rng.choices(parts, k=rng.randrange(1, 9))) for _ in range(3000)]
         done = self.cell(
-            f"from amkernel._core.compile import compile_cell\ngood = 0\nfor text in {texts!r}:\n"
-            " try: good += bool(compile_cell(text, '<sample>'))\n except SyntaxError: pass\ngood"
+            "from amkernel._core.compile import compile_cell\n"
+            f"from amkernel._magics import parse\ngood = 0\nfor text in {texts!r}:\n"
+            " try: good += bool(compile_cell(text, '<sample>', parse))\n except SyntaxError: pass\ngood"
         )
         self.assertGreater(done.json, 300)
 
@@ -110,10 +112,143 @@ class Magics(KernelTest):
         )
 
     def test_other_magics_are_refused_before_anything_runs(self):
-        for code in ("print(1)\n%timeit 1", "%%bash\necho it's"):
+        self.cell("import sys; sys.modules['IPython'] = None")
+        for code, reason in (
+            ("print(1)\n%prun 1", "%prun is not supported without IPython"),
+            ("%%perl\nprint 'it", "%%perl is not supported without IPython"),
+            ("print(1)\n%%time\n1", "%%time must be the first line"),
+        ):
             done = self.failure(code, "SyntaxError")
-            self.assertIn("is not supported", done["error"]["message"])
+            self.assertIn(reason, done["error"]["message"])
             self.assertEqual(done.stdout, "")
+        self.assertFalse(self.cell("'get_ipython' in globals()").json)
+
+    def test_set_up_lines_are_skipped(self):
+        self.cell("import sys; sys.modules['IPython'] = None")
+        done = self.cell("%config InlineBackend.figure_format = 'retina'\n%load_ext absent\n%load_ext autoreload\n5")
+        self.assertEqual(
+            (done.json, [notice[:16] for notice in done["notices"]]), (5, ["Skipped `%config", "Skipped `%load_e"])
+        )
+
+    def test_released_bytecode_keeps_working(self):
+        done = self.cell(
+            "m = __import__('amkernel._magics')._magics\n"
+            "def f(n):\n m.shell('echo {n}'); m.cd('-q .'); m.matplotlib(''); m.whos('int')\n"
+            " return m.Timer().stop(m.capture('echo $n'))\n"
+            "f(4), callable(m.pip)"
+        )
+        self.assertEqual((done.json, done.stdout[:16]), ([["4"], True], "4\nNo variables.\n"))
+
+    def test_the_shell_is_bash(self):
+        (self.workspace / "x.sh").write_text("word=sourced")
+        done = self.cell("a = b = 1\n!mkdir -p d/{a,b}\n!source x.sh; echo $word; ls d")
+        self.assertEqual(done.stdout, "sourced\na\nb\n")
+
+    def test_no_command_waits_for_an_editor_or_a_pager(self):
+        (self.workspace / "hang").write_text("#!/bin/sh\nsleep 600")
+        (self.workspace / "hang").chmod(0o700)
+        self.start(env=dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "PAGER"), str(self.workspace / "hang")))
+        self.assertEqual(self.cell("!echo paged | $PAGER; $EDITOR").stdout, "paged\n")
+        if shutil.which("git"):
+            git = "!git -c user.name=a -c user.email=a@example.com -c core.editor=./hang commit --allow-empty"
+            done = self.cell(f"!git init -q\n{git} -qm first\n{git} --amend")
+            self.assertIn("-m or -F", done.stderr)
+
+    def test_notices_that_are_cut_are_counted(self):
+        notices = self.cell("".join(f"!exit {n}\n" for n in range(1, 13)))["notices"]
+        self.assertEqual(len(notices), 8)
+        self.assertRegex(notices[-1], "^5 more notices were cut.*status 12")
+
+    def test_lines_of_a_command(self):
+        self.cell("fs = !printf 'b.TXT 10\\na.py 9\\n'")
+        done = self.cell(
+            "fs.grep('txt'), fs.grep('9', prune=True, field=1), fs.fields(0).s, fs.sort(1, nums=True).n, fs"
+        )
+        self.assertEqual(
+            done.json, [["b.TXT 10"], ["b.TXT 10"], "b.TXT a.py", "a.py 9\nb.TXT 10", ["b.TXT 10", "a.py 9"]]
+        )
+        self.assertEqual(self.cell("fs.sort(reverse=False); fs[0]").json, "a.py 9")
+        self.assertEqual(self.cell("!!echo one").json, ["one"])
+
+    def test_bash(self):
+        self.cell("x = 'a; b'")
+        self.assertEqual(self.cell('%%bash -s {x}\nread no; y=it\\\'s\necho "$y $1 {x}"').stdout, "it's a; b {x}\n")
+        self.assertEqual(self.failure("%%sh\necho out; exit 2", "CalledProcessError").stdout, "out\n")
+        self.assertEqual(self.cell("%%bash --out o --no-raise-error\necho kept; false").stdout, "")
+        self.assertEqual(self.cell("o").json, "kept\n")
+
+    def test_cell_time_and_timeit(self):
+        done = self.cell("# why\n%%time\nimport asyncio\n!echo inside\nx = await asyncio.sleep(0, 2)\nx * 2")
+        self.assertEqual((done.json, done.stdout[:15]), (4, "inside\nCPU time"))
+        self.assertIn("line 3, in <module>\n    1 / 0", self.failure("%%time\n\n1 / 0", "ZeroDivisionError").traceback)
+        done = self.cell(
+            "calls = []\ndef f(n):\n r = %timeit -n 3 -r2 -qo calls.append(n)\n return r\nf(7).loops, calls"
+        )
+        self.assertEqual((done.json, done.stdout), ([3, [7] * 6], ""))
+        done = self.cell("%%timeit -n2 -r 1 y = -x\ncalls.append(y)\nz = 1")
+        self.assertRegex(done.stdout, r"s ± .* per loop \(mean ± std. dev. of 1 run, 2 loops each\)")
+        self.assertEqual(self.cell("calls[6:], 'z' in dir()").json, [[-2, -2], False])
+        self.assertIn("line 2, in timed\n    1 / 0", self.failure("%%timeit\n1 / 0", "ZeroDivisionError").traceback)
+        self.failure("%timeit return", "SyntaxError")
+        self.failure("%timeit -r 0 x", "UsageError")
+
+    def test_capture(self):
+        done = self.cell("%%capture kept\nimport sys\nprint('a')\n!echo b\nprint('c', file=sys.stderr)")
+        self.assertEqual((done.stdout, done.stderr, "value" in done), ("", "", False))
+        self.assertEqual(self.cell("kept.stdout, kept.stderr").json, ["a\nb\n", "c\n"])
+        self.assertEqual(self.cell("kept.show()").stdout, "a\nb\n")
+        done = self.failure(
+            "%%capture --no-stderr kept\nprint(1); print(2, file=sys.stderr); 1 / 0", "ZeroDivisionError"
+        )
+        self.assertEqual((done.stdout, done.stderr, self.cell("kept.stdout").json), ("", "2\n", "1\n"))
+
+    def test_writefile(self):
+        self.cell("name = 'new/a b.txt'")
+        self.assertEqual(self.cell("%%writefile {name}\n  {name} é\n!ls").stdout, "Writing new/a b.txt\n")
+        self.cell("%%file -a 'new/a b.txt'\n%%time\n")
+        self.assertEqual((self.workspace / "new/a b.txt").read_text("utf-8"), "  {name} é\n!ls\n%%time\n")
+        self.failure("%%writefile\ntext", "UsageError")
+
+    def test_run(self):
+        self.cell("write('tools/near.py', 'K = 3'); secret = 1; word = '*; x'")
+        script = (
+            "import pickle, sys, near\nclass P: pass\npickle.dumps(P())\nseen = sys.argv, __name__, 'secret' in dir()\n"
+        )
+        (self.workspace / "tools/job.py").write_text(script + "sys.exit(int(sys.argv[1]))")
+        self.cell("%run tools/job 0 -v {word} tools/n*.py")
+        argv = ["tools/job.py", "0", "-v", "*; x", "tools/near.py"]
+        self.assertEqual(self.cell("seen, near.K, sys.argv").json, [[argv, "__main__", False], 3, [""]])
+        self.assertIn("line 5", self.failure("%run -i tools/job.py 2", "SystemExit").traceback)
+        self.assertEqual(self.cell("seen[2], '__file__' in dir()").json, [True, False])
+        self.assertEqual(self.cell("%run -m tools.near\nK").json, 3)
+        self.failure("%run absent", "FileNotFoundError")
+
+    def test_env_pwd_and_ls(self):
+        self.assertEqual(
+            self.cell("v = 'b c'\n%env A={v}\n%env MY_TOKEN t0p").stdout, "env: A=b c\nenv: MY_TOKEN=<hidden>\n"
+        )
+        self.assertEqual(
+            self.cell("all = %env\none = %env MY_TOKEN\nall['A'], all['MY_TOKEN'], one").json,
+            ["b c", "<hidden>", "t0p"],
+        )
+        self.assertEqual(self.cell("%pwd").json, str(self.workspace))
+        self.assertEqual(self.cell("%mkdir -p d/{v}\n%ls d").stdout, "b c\n")
+
+    def test_who_and_reset(self):
+        self.assertEqual(self.cell("import amkernel; a = 1; read = 'mine'\n%who\n%who str").stdout, "a read\nread\n")
+        self.assertEqual(self.cell("%reset -f\n%who\nread is amkernel.read").json, True)
+        self.failure("a", "NameError")
+
+    def test_help(self):
+        self.cell("import os\ndef f(x, y=2):\n    'Adds.'\n    return x + y")
+        self.assertEqual(
+            self.cell("f?").stdout, "Signature: f(x, y=2)\nType: function\nFile: <cell 1>\nDocstring: Adds.\n"
+        )
+        self.assertIn("return x + y", self.cell("??f  # how").stdout)
+        self.assertEqual(
+            self.cell("os.getcw*?\nabsent.x?").stdout, "os.getcwd\nos.getcwdb\nObject `absent.x` not found.\n"
+        )
+        self.assertIn("-r RUNS", self.cell("%%timeit?").stdout)
 
     def test_pip_leaves_an_externally_managed_python_alone(self):
         (self.workspace / "EXTERNALLY-MANAGED").touch()

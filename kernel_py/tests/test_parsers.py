@@ -32,7 +32,7 @@ def soup(rng, pieces, most=12):
 
 CELL = [*"\n\n\r \t\f\ufeff\0éx1;,#\\'\"()[]{}!%@", "\r\n", "    ", "x = ", "'''", "f'{", "```", "```py", "~~~"]
 CELL += ["if x:", "def f():", "lambda: ", "await ", "del x", "return"]
-CELL += ["!ls", "%%", "%time ", "%cd ", "%whos", "%pip ", "pip install "]
+CELL += ["!ls", "%%", "%time ", "%cd ", "%whos", "%pip ", "pip install ", "?", "??", "*", "%%time", "%%bash "]
 SHELL = [" ", " ", "\n", "\t", "\\", "'", '"', ";", "|", "&&", "(", ")", "`", "$", "$x", "{", "}", "<", "#", "*", "é"]
 SHELL += ["a", "A=1", "-c", "sh", "sh -c ", "env ", "/", "if"]
 
@@ -44,7 +44,7 @@ class Parsers(unittest.TestCase):
             for rng in rounds():
                 text = soup(rng, CELL)
                 try:
-                    tree, _ = syntax.parse(text, "<cell>")
+                    tree, _ = syntax.parse(text, "<cell>", lambda name: None)
                     compile(tree, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
                 except SyntaxError:
                     continue

@@ -1,8 +1,10 @@
-"""What we do to the standard library's modules, once the user imports them."""
+"""What we do to modules that have to do with running code, once the user imports them."""
 
 from __future__ import annotations
 
-from amkernel._core import imports, sources
+import sys
+
+from amkernel._core import handlers, imports, second_look, sources, streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,10 +12,17 @@ if TYPE_CHECKING:
 
 
 def install() -> None:
+    handlers.install()
+    sys.meta_path.append(second_look.Finder())
     imports.adapt("asyncio", _asyncio)
+    imports.adapt("getpass", streams.adapt_getpass)
     imports.adapt("inspect", _inspect)
     imports.adapt("linecache", sources.share_with)
+    imports.adapt("loguru._better_exceptions", _loguru)
     imports.adapt("multiprocessing.reduction", _multiprocessing)
+    imports.adapt("numba.core.caching", _numba)
+    imports.adapt("pdb", _pdb)
+    imports.adapt("traceback", _traceback)
 
 
 def _asyncio(module: ModuleType) -> None:
@@ -32,3 +41,27 @@ def _multiprocessing(_module: ModuleType) -> None:
     from amkernel import _parallel
 
     _parallel.install()
+
+
+def _loguru(module: ModuleType) -> None:
+    from amkernel._core.libraries import adapt_loguru
+
+    adapt_loguru(module)
+
+
+def _numba(module: ModuleType) -> None:
+    from amkernel._core.libraries import adapt_numba
+
+    adapt_numba(module)
+
+
+def _pdb(module: ModuleType) -> None:
+    from amkernel._editing.debugger import adapt_pdb
+
+    adapt_pdb(module)
+
+
+def _traceback(module: ModuleType) -> None:
+    from amkernel._core.libraries import adapt_traceback
+
+    adapt_traceback(module)

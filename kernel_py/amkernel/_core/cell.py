@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import sys
-from os import _exit
 
 from amkernel import _namespace
-from amkernel._core import channel, compile, frames, hooks, imports, interrupts, notices, streams, values
+from amkernel._core import channel, compile, evaluate, frames, handlers, hooks, interrupts, notices, streams, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-def run(text: str, execution: int) -> dict[str, Any]:
+def run(text: str, execution: int, typed: str | None = None) -> dict[str, Any]:
     """Send `started`, run the cell, and return the fields of `done` that say how it ended."""
     report: dict[str, Any] = {}
     streams.flush()  # an unfinished line from between the cells is not this cell's
     _forget_warnings()
+    handlers.reclaim()  # from a task
     try:
         try:
             interrupts.begin(_announce)
             try:
-                for prepare in hooks.before_cell:
-                    prepare(text, execution)
-                _evaluate(compile.compile_cell(text, f"<cell {execution}>"), report)
+                cell = _prepare(text, execution, typed)
+                report = _describe(cell, evaluate.run(cell, _namespace.variables))
             finally:
                 for finish in hooks.cell_ending:
                     finish()
@@ -33,11 +32,12 @@ def run(text: str, execution: int) -> dict[str, Any]:
             interrupts.running = False
     except BaseException as error:
         interrupts.running = False  # the interrupt may have landed just before the store above
-        _end_if_forked(error)
+        evaluate.end_if_forked(error)
         report = {"error": values.describe_error(error)}
+        _keep_for_debugging(error)
     if interrupts.stack is not None:
         report["interrupted"] = interrupts.stack
-    interrupts.reclaim()
+    handlers.reclaim()
     for observe in hooks.after_cell:
         try:
             observe(report)
@@ -58,22 +58,34 @@ def _announce() -> None:
     channel.send(frames.STARTED, {})
 
 
-def _evaluate(cell: compile.Cell, report: dict[str, Any]) -> None:
-    if cell.awaits:
-        imports.load("asyncio")
-        from amkernel._core.loop import AwaitingCell
+def _parse_notebook(text: str, filename: str) -> tuple[Any, str]:
+    from amkernel import _magics
 
-        value = AwaitingCell(_evaluate_awaiting(cell)).run()
-    else:
-        if cell.statements:
-            exec(cell.statements, _namespace.variables)
-        value = eval(cell.expression, _namespace.variables) if cell.expression else None
-    _end_if_forked(None)
-    if cell.expression:
-        _namespace.set_last_value(value)
-        if not values.is_builtin(value):
-            _show_if_rich(value)
-        report["value"] = values.describe(value)
+    return _magics.parse(text, filename)
+
+
+def _prepare(text: str, execution: int, typed: str | None) -> compile.Cell:
+    for prepare in hooks.before_cell:
+        prepare(text, execution)
+    if typed is not None:
+        from amkernel._core import stdin
+
+        stdin.begin(typed)
+    if "get_ipython" in text:
+        from amkernel import _magics
+
+        _magics.offer_ipython()
+    return compile.compile_cell(text, f"<cell {execution}>", _parse_notebook)
+
+
+def _describe(cell: compile.Cell, value: object) -> dict[str, Any]:
+    evaluate.end_if_forked(None)
+    if not cell.expression or (cell.ends_in_magic and value is None):
+        return {}
+    _namespace.set_last_value(value)
+    if not values.is_builtin(value):
+        _show_if_rich(value)
+    return {"value": values.describe(value)}
 
 
 def _show_if_rich(value: object) -> None:
@@ -85,29 +97,10 @@ def _show_if_rich(value: object) -> None:
         notices.add(f"The last value could not be displayed: {type(error).__name__}: {error}")
 
 
-async def _evaluate_awaiting(cell: compile.Cell) -> object:
-    value = None
-    for code in filter(None, (cell.statements, cell.expression)):
-        value = eval(code, _namespace.variables)
-        if compile.is_coroutine(code):
-            value = await value
-    _end_if_forked(None)  # before the child can touch the loop that it shares with the kernel
-    return value
-
-
-def _end_if_forked(error: BaseException | None) -> None:
-    """End a child of os.fork() that reaches the end of the cell, with the status that a script would have."""
-    if channel.connected():
-        return
-    status = 0 if error is None else 1
+def _keep_for_debugging(error: BaseException) -> None:
     try:
-        if isinstance(error, SystemExit):
-            if error.code is None or isinstance(error.code, int):
-                status = (error.code or 0) & 0xFF
-            else:
-                print(error.code, file=sys.stderr)
-        elif error is not None:
-            print(*values.describe_error(error)["traceback"], sep="\n", file=sys.stderr)
-        streams.flush()
-    finally:
-        _exit(status)
+        from amkernel._editing import postmortem
+
+        postmortem.keep(error)
+    except Exception:  # the cell has used up the file descriptors, or the exception resists
+        pass

@@ -9,8 +9,12 @@ from amkernel._core import sources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType
     from typing import Any
+
+    # Given a cell that is not valid Python, and its file name, returns a tree and the text that its positions are in.
+    Parser = Callable[[str, str], tuple[Any, str]]
 
 future_flags = 0  # the `from __future__` imports of earlier cells
 
@@ -18,10 +22,15 @@ _FUTURE_MASK = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.
 _CO_COROUTINE = 0x80
 
 
+class MagicStatement(Expr):
+    """A magic on a line of its own. Unlike an expression, it gives no result when its value is None."""
+
+
 class Cell:
     """A cell's statements, and its last expression if that is to be shown."""
 
-    def __init__(self, statements: CodeType | None, expression: CodeType | None) -> None:
+    def __init__(self, statements: CodeType | None, expression: CodeType | None, ends_in_magic: bool) -> None:
+        self.ends_in_magic = ends_in_magic
         self.statements = statements
         self.expression = expression
         self.awaits = is_coroutine(statements) or is_coroutine(expression)
@@ -31,24 +40,28 @@ def is_coroutine(code: CodeType | None) -> bool:
     return code is not None and bool(code.co_flags & _CO_COROUTINE)
 
 
-def compile_cell(text: str, filename: str) -> Cell:
+def compile_cell(text: str, filename: str, parse_notebook: Parser) -> Cell:
     """Compile all of a cell before any of it runs."""
-    global future_flags
+    return compile_tree(*parse_cell(text, filename, parse_notebook), filename)
+
+
+def parse_cell(text: str, filename: str, parse_notebook: Parser) -> tuple[Any, str]:
     sources.remember(filename, text)
     try:
-        tree = parse(text, filename)
+        return parse(text, filename), text
     except SyntaxError:
-        tree = None
-    if tree is None:  # outside the handler, or a real mistake would be reported twice
-        from amkernel._magics import syntax
+        pass  # leave the handler, or a real mistake would be reported twice
+    return parse_notebook(text, filename)
 
-        tree, text = syntax.parse(text, filename)
+
+def compile_tree(tree: Any, text: str, filename: str) -> Cell:
+    global future_flags
     last = tree.body.pop() if tree.body and _is_shown(tree.body[-1], text) else None
     statements = _compile(tree, filename, "exec", future_flags) if tree.body else None
     flags = future_flags | (statements.co_flags & _FUTURE_MASK if statements else 0)
     expression = _compile(Expression(last.value), filename, "eval", flags) if last else None
     future_flags = flags
-    return Cell(statements, expression)
+    return Cell(statements, expression, isinstance(last, MagicStatement))
 
 
 def parse(text: str, filename: str) -> Any:

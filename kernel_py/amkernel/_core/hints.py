@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from amkernel._core import streams
+
 # Guessing these from the module's name would install a different project, or none.
 _DISTRIBUTIONS = {
     "Bio": "biopython",
@@ -37,6 +39,12 @@ def hint(error: BaseException, message: str) -> str:
         return f"\nThis kernel runs {sys.executable}. {_installation(error.name)}".rstrip()
     if isinstance(error, RuntimeError) and message.endswith(_LOOP_IS_RUNNING):
         return "\nA cell that awaits already runs in a loop: write `await f()` in place of `asyncio.run(f())`."
+    if isinstance(error, NameError) and "'__file__'" in message:
+        return "\nA cell is not a file. Start from the working directory instead: os.getcwd() or Path.cwd()."
+    if isinstance(error, NameError) and "'get_ipython'" in message:
+        return "\nIt needs IPython: %pip install ipython. Common magics, such as !ls and %timeit, work without it."
+    if type(error).__name__ == "BdbQuit" and streams.interactive is None:
+        return f"The debugger ended at once: {streams.NO_INPUT}."
     return ""
 
 

@@ -21,8 +21,7 @@ HOME = os.path.dirname(amkernel.__path__[0])
 HOME_PREFIX = os.path.join(HOME, "")
 STARTED_AT = time()
 
-_LIBRARY = os.path.dirname(os.__file__)
-_IMPORT_SYSTEM = ("importlib", "_frozen_importlib")
+LIBRARY = os.path.dirname(os.__file__)
 _standard_path: list[str] = []
 _callbacks: dict[str, list[Callable[[], object]]] = {}
 
@@ -30,18 +29,17 @@ _callbacks: dict[str, list[Callable[[], object]]] = {}
 def install() -> None:
     """Put the current directory after the standard library and before installed packages, as notebooks do."""
     path = sys.path
-    start = path.index(_LIBRARY) if _LIBRARY in path else 0
+    start = path.index(LIBRARY) if LIBRARY in path else 0
     end = next((i for i in range(start, len(path)) if path[i].endswith("-packages")), len(path))
     start = next((i for i in range(start) if path[i].endswith(f"{sys.version_info[1]}.zip")), start)
     _standard_path[:] = path[start:end]
     path.insert(end, "")
     path.append(HOME)  # spawned workers get this path, and import amkernel by it
     sys.meta_path.insert(0, _Watcher())
-    sys.meta_path.append(_SecondLook())
 
 
 def load(name: str) -> Any:
-    """Import a module of ours or of the standard library."""
+    """Import a module of the standard library."""
     with StandardLibraryFirst():
         __import__(name)
         return sys.modules[name]
@@ -81,9 +79,9 @@ def _is_shadow(name: str) -> bool:
     if "." in name or type(module) is not type(sys):
         return False
     file = vars(module).get("__file__")
-    if not isinstance(file, str) or file.startswith(_LIBRARY):
+    if not isinstance(file, str) or file.startswith(LIBRARY):
         return False
-    standard = os.path.join(_LIBRARY, name)
+    standard = os.path.join(LIBRARY, name)
     return os.path.isfile(standard + ".py") or os.path.isdir(standard)
 
 
@@ -98,30 +96,14 @@ class _Watcher:
             return spec
         if name not in _callbacks:
             return None
-        spec = _ask(sys.meta_path[sys.meta_path.index(self) + 1 :], name, path, target)
+        spec = ask(sys.meta_path[sys.meta_path.index(self) + 1 :], name, path, target)
         if spec and hasattr(spec.loader, "exec_module"):
             notifying: Any = _NotifyingLoader(spec)
             spec.loader = notifying
         return spec
 
 
-class _SecondLook:
-    """When a cell's own import finds nothing, looks again without the caches: the module may be a moment old."""
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        frame = sys._getframe(1)
-        while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_IMPORT_SYSTEM):
-            frame = frame.f_back
-        if frame.f_globals.get("__name__") != "__main__":  # libraries try dozens of optional imports
-            return None
-        try:
-            load("amkernel._core.installs").refresh()
-        except OSError:
-            return None
-        return _ask([finder for finder in sys.meta_path if finder is not self], name, path, target)
-
-
-def _ask(finders: list[Any], *arguments: object) -> ModuleSpec | None:
+def ask(finders: list[Any], *arguments: object) -> ModuleSpec | None:
     specs = (finder.find_spec(*arguments) for finder in finders if hasattr(finder, "find_spec"))
     return next(filter(None, specs), None)
 

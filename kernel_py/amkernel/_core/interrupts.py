@@ -5,15 +5,17 @@ from __future__ import annotations
 import faulthandler
 import os
 import sys
-from _thread import get_ident
+from _thread import get_ident, start_new_thread
+from time import monotonic, sleep
 
-from amkernel._core import jsontext, stacks
+from amkernel._core import jsontext, settings, stacks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal as _signal
     from collections.abc import Callable
     from types import FrameType
+    from typing import Any
 else:
     import _signal
 
@@ -21,10 +23,17 @@ running = False  # a cell is under way; at any other time an interrupt is late, 
 stack: list[str] | None = None  # where the current cell was interrupted
 awaiting: Callable[[], list[FrameType]] | None = None  # the frames of a cell that is suspended in an await
 unblock: Callable[[FrameType | None], None] | None = None  # answers "where are you?" while tasks run between cells
+in_background: Callable[[], bool] = bool  # whether this is a task other than the cell
+users_handler: Any = None  # what the running cell has set for SIGINT, if that may let it go on
+
+_FOLLOW_UP = 1.0  # within this many seconds of its SIGINT, the server asks where a cell is that has not yielded
 
 _main_thread = get_ident()
 _deferrals = 0
 _pending = False
+_postponed: list[Callable[[], None]] = []  # the user's handlers for signals that came during a deferral
+_swallowed_at: float | None = None  # when the user's handler last took an interrupt
+_span = object()  # stands for the current cell
 _questions = 0  # unanswered "where are you?"
 _write_trace: Callable[[bytes], None]
 _get_handler, _set_handler = _signal.getsignal, _signal.signal
@@ -37,15 +46,18 @@ def install(trace: int, write_all: Callable[[int, bytes], None]) -> None:
     faulthandler.enable(trace, all_threads=False)
     if sys.platform != "win32":
         faulthandler.register(_signal.SIGWINCH, trace, all_threads=False)
-        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, (*_HANDLERS, _signal.SIGWINCH))
         os.register_at_fork(after_in_child=_uninstall)
 
 
 def reclaim() -> None:
     """Undo a cell's signal.signal(). Native handlers that chain to ours, such as polars', stay."""
-    for number, handler in _HANDLERS.items():
+    global users_handler
+    users_handler = None
+    for number, handler in HANDLERS.items():
         if _get_handler(number) is not handler:
             _set_handler(number, handler)
+    if sys.platform != "win32":
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, (*HANDLERS, _signal.SIGWINCH))
 
 
 def _uninstall() -> None:
@@ -59,27 +71,55 @@ def _uninstall() -> None:
 
 def begin(announce: Callable[[], None]) -> None:
     """Open the span in which interrupts count. One that follows `announce` at once is raised after it."""
-    global running, stack, _deferrals, _pending, _questions
+    global running, stack, _deferrals, _pending, _questions, _swallowed_at, _span
+    _swallowed_at, _span = None, object()
     stack, _pending, _deferrals, _questions = None, False, 1, 0
     running = True
     announce()
     _resume()
 
 
-def on_interrupt(_number: int, frame: FrameType | None) -> None:
-    global stack, _pending
+def on_interrupt(number: int, frame: FrameType | None) -> None:
+    global stack, _pending, _swallowed_at, users_handler
     if not running:
         return
     if _deferrals:
         _pending = True
         return
     stack = _where(frame)
-    raise KeyboardInterrupt
+    handler = users_handler
+    if handler is None:
+        raise KeyboardInterrupt
+    _swallowed_at = monotonic()
+    if callable(handler):
+        users_handler = None  # it may well call the handler that it replaced, which is this one
+        try:
+            handler(number, frame)
+        finally:
+            users_handler = users_handler or handler
+
+
+def _insist(span: object) -> None:
+    """Interrupt a cell whose own handler has let it go on, before the server kills the kernel for that."""
+    global users_handler
+    sleep(settings.start.get("graceSeconds", 1) / 2)
+    if running and span is _span:
+        users_handler = None
+        if sys.platform == "win32":
+            _signal.raise_signal(_signal.SIGINT)
+        else:
+            _signal.pthread_kill(_main_thread, _signal.SIGINT)
 
 
 def on_where(_number: int, frame: FrameType | None) -> None:
+    global _swallowed_at
     if running:
         _tell_where(frame)
+        if _swallowed_at is not None and monotonic() - _swallowed_at < _FOLLOW_UP:
+            _swallowed_at = None
+            start_new_thread(_insist, (_span,))
+        if sys.platform != "win32" and _signal.SIGINT in _signal.sigpending():
+            _signal.pthread_sigmask(_signal.SIG_UNBLOCK, (_signal.SIGINT,))
     elif unblock:
         unblock(frame)
 
@@ -107,35 +147,37 @@ def _where(frame: FrameType | None) -> list[str]:
     return stacks.describe([(each.f_code, each.f_lineno) for each in frames])
 
 
+def postpone(handle: Callable[[], None]) -> bool:
+    """Have this called at the end of the current deferral, and report whether there is one."""
+    if _deferrals:
+        _postponed.append(handle)
+    return bool(_deferrals)
+
+
 def _resume() -> None:
     global _deferrals, _pending
     _deferrals -= 1
     if _pending and not _deferrals:
         _pending = False
         on_interrupt(_signal.SIGINT, sys._getframe())
+    while _postponed and not _deferrals:
+        _postponed.pop(0)()
 
 
 class Deferred:
-    """A block that no interrupt cuts short: one that arrives inside is raised at its end."""
+    """A block that no interrupt, nor any handler of the user's, cuts short: they have their turn at its end."""
 
     def __enter__(self) -> None:
         global _deferrals
         self._on_main = get_ident() == _main_thread
         if self._on_main:
             _deferrals += 1
-            if sys.platform != "win32":
-                # The user's own alarm handlers usually raise too.
-                self._mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, (_signal.SIGALRM,))
 
     def __exit__(self, *_exception: object) -> None:
         if self._on_main:
-            try:
-                if sys.platform != "win32":
-                    _signal.pthread_sigmask(_signal.SIG_SETMASK, self._mask)
-            finally:
-                _resume()
+            _resume()
 
 
-_HANDLERS = {_signal.SIGINT: on_interrupt}
+HANDLERS: dict[int, Callable[[int, FrameType | None], None]] = {_signal.SIGINT: on_interrupt}
 if sys.platform != "win32":
-    _HANDLERS[_signal.SIGURG] = on_where
+    HANDLERS[_signal.SIGURG] = on_where

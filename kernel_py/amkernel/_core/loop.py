@@ -13,10 +13,11 @@ from collections.abc import Callable, Coroutine
 from types import FrameType
 from typing import Any, TypeVar
 
-from amkernel._core import idle, interrupts, notices, stacks
+from amkernel._core import hooks, idle, interrupts, notices, stacks
 
 T = TypeVar("T")
 
+_CELL_TASK = "cell"
 _STALE_SIGNAL = 5.0  # seconds after a cell's end in which a signal may still be meant for that cell
 
 
@@ -31,10 +32,25 @@ def adapt_asyncio(module: Any) -> None:
         return create_task(coro, **options)
 
     module.create_task = module.tasks.create_task = create_task_anywhere
+    interrupts.in_background = _in_background
+    hooks.before_cell.append(_drop_interrupt_handler)
     if _on_main_thread():
         make_current()
     else:
         idle.lasting_loop = asyncio.new_event_loop()
+
+
+def _in_background() -> bool:
+    loop = asyncio._get_running_loop()
+    if loop is None or loop is not idle.lasting_loop:
+        return False
+    task = asyncio.current_task()
+    return task is None or task.get_name() != _CELL_TASK
+
+
+def _drop_interrupt_handler(_text: str, _execution: int) -> None:
+    """A server in a task takes SIGINT as its cue to stop, but a timeout is meant for the cell alone."""
+    getattr(idle.lasting_loop, "_signal_handlers", {}).pop(signal.SIGINT, None)
 
 
 def _on_main_thread() -> bool:
@@ -124,8 +140,11 @@ class AwaitingCell:
         self._context = contextvars.Context()
 
     def run(self) -> object:
+        if interrupts.awaiting:
+            self._body.close()
+            raise RuntimeError("code that awaits cannot be run from a cell that awaits too; give it a cell of its own")
         loop = make_current()
-        task = loop.create_task(self._guarded(), name="cell")
+        task = loop.create_task(self._guarded(), name=_CELL_TASK)
         task.add_done_callback(lambda _: loop.stop())
         interrupts.awaiting = self._frames
         interrupted = False

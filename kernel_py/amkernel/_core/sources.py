@@ -1,4 +1,4 @@
-"""The text of every cell, for tracebacks, warnings and inspect."""
+"""The text of every cell, and of the user's files as they were when they ran, for tracebacks, warnings and inspect."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ from io import StringIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
+    from types import CodeType, ModuleType
 
 cells: dict[str, str] = {}  # by file name, oldest first
 
+_MAX_VERSIONS = 20
+
+_versions: dict[str, list[tuple[CodeType, bytes]]] = {}  # by file name, oldest first
 _linecache: ModuleType | None = None
 
 
@@ -19,8 +22,40 @@ def remember(filename: str, text: str) -> None:
 
 
 def lines(filename: str) -> list[str]:
+    return split(cells[filename])
+
+
+def split(text: str) -> list[str]:
     # str.splitlines also splits at form feeds and U+2028, which the compiler does not.
-    return StringIO(cells[filename].rstrip("\n") + "\n", newline=None).readlines()
+    return StringIO(text.rstrip("\n") + "\n", newline=None).readlines()
+
+
+def record(code: CodeType, source: bytes) -> None:
+    """Note what a file held when it was compiled."""
+    versions = _versions.setdefault(code.co_filename, [])
+    versions[:] = [*versions[1 - _MAX_VERSIONS :], (code, source)]
+    if _linecache is not None:
+        _linecache.cache.pop(code.co_filename, None)
+
+
+def latest(filename: str) -> bytes:
+    return _versions[filename][-1][1]
+
+
+def that_ran(code: CodeType) -> bytes | None:
+    """Return the source of the file that this code was compiled from, if it was recorded."""
+    for whole, source in reversed(_versions.get(code.co_filename, ())):
+        if any(each is code for each in nested(whole)):
+            return source
+    return None
+
+
+def nested(code: CodeType) -> list[CodeType]:
+    """Return the code and all the code inside it."""
+    found = [code]
+    for each in found:
+        found += [constant for constant in each.co_consts if type(constant) is type(code)]
+    return found
 
 
 def share_with(linecache: ModuleType) -> None:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from io import open_code
+from os import sep
 
 from amkernel._core import imports, sources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, FrameType
+    from types import CodeType, FrameType, TracebackType
     from typing import TypeVar
 
     T = TypeVar("T")
 
 _housekeeping = True  # exempt from the operator's policy
 
+_LIBRARIES = (imports.LIBRARY + sep, imports.HOME_PREFIX)
 _MAX_ENTRIES = 120
 _MAX_LINE = 500
 
@@ -22,6 +24,13 @@ _MAX_LINE = 500
 def is_hidden(filename: str) -> bool:
     """Report whether frames of this file are amkernel's or the import system's."""
     return filename.startswith((imports.HOME_PREFIX, "<frozen importlib."))
+
+
+def is_users(filename: str) -> bool:
+    """Report whether this is a cell, or a file that is neither Python's, ours nor an installed package's."""
+    if filename.startswith("<"):
+        return filename in sources.cells
+    return not (filename.startswith(_LIBRARIES) or "site-packages" in filename or "dist-packages" in filename)
 
 
 def in_cell(frame: FrameType) -> bool:
@@ -45,33 +54,57 @@ def describe(places: list[tuple[CodeType, int]]) -> list[str]:
 
 
 def of_exception(error: BaseException) -> list[str]:
-    places = []
+    return describe([(each.tb_frame.f_code, each.tb_lineno) for each in entries(error)])
+
+
+def entries(error: BaseException) -> list[TracebackType]:
+    """Return the traceback as a list, outermost first."""
+    found = []
     traceback = error.__traceback__
     while traceback is not None:
-        places.append((traceback.tb_frame.f_code, traceback.tb_lineno))
+        found.append(traceback)
         traceback = traceback.tb_next
-    return describe(places)
+    return found
 
 
-def shorten(entries: list[T]) -> list[T | str]:
+def chain(error: BaseException) -> list[BaseException]:
+    """Return the error, its causes, and the members of each group among them."""
+    found, waiting = {}, [error]
+    while waiting:
+        each = waiting.pop()
+        if id(each) not in found:
+            found[id(each)] = each
+            waiting += [other for other in (each.__cause__, each.__context__, *members(each)) if other is not None]
+    return list(found.values())
+
+
+def members(error: BaseException) -> tuple[BaseException, ...]:
+    is_group = any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__)
+    return tuple(getattr(error, "exceptions", ())) if is_group else ()
+
+
+def shorten(stack: list[T]) -> list[T | str]:
     """Keep both ends of a very deep stack."""
-    if len(entries) <= _MAX_ENTRIES:
-        return list(entries)
+    if len(stack) <= _MAX_ENTRIES:
+        return list(stack)
     half = _MAX_ENTRIES // 2
-    return [*entries[:half], f"  [{len(entries) - 2 * half} more entries]", *entries[-half:]]
+    return [*stack[:half], f"  [{len(stack) - 2 * half} more entries]", *stack[-half:]]
 
 
 def _entry(code: CodeType, number: int) -> str:
     place = f'  File "{code.co_filename}", line {number}, in {code.co_name}'
-    line = _source_line(code.co_filename, number or 0).strip()[:_MAX_LINE]
+    line = _source_line(code, number or 0).strip()[:_MAX_LINE]
     return f"{place}\n    {line}" if line else place
 
 
-def _source_line(filename: str, number: int) -> str:
-    if filename in sources.cells:
-        return "".join(sources.lines(filename)[number - 1 : number])
+def _source_line(code: CodeType, number: int) -> str:
+    if code.co_filename in sources.cells:
+        return "".join(sources.lines(code.co_filename)[number - 1 : number])
     try:
-        with open_code(filename) as file:
-            return b"".join(file.readlines()[number - 1 : number]).decode("utf-8", "replace")
+        source = sources.that_ran(code)
+        if source is None:
+            with open_code(code.co_filename) as file:
+                source = file.read()
+        return b"".join(source.splitlines()[number - 1 : number]).decode("utf-8", "replace")
     except Exception:  # no such file, or a policy forbids reading it
         return ""

@@ -8,13 +8,15 @@ import sys
 from io import BufferedWriter, FileIO, TextIOWrapper
 from os import dup2
 
-from amkernel._core import cstdio
+from amkernel._core import cstdio, imports, notices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_NO_INPUT = "a cell has no standard input. Put the value in the code, or set sys.stdin = io.StringIO(text) first"
+NO_INPUT = "this cell has no input. Call again with `stdin` set to the lines to type"
+
+interactive: Any = None  # the running cell's stdin.Input, if it has one
 
 _builtin_input = input
 _set_blocking = getattr(os, "set_blocking", None) if sys.platform != "win32" else None
@@ -79,9 +81,13 @@ def flush() -> None:
 
 def repair() -> None:
     """Deliver all that the cell wrote, and leave working streams for the next one."""
+    global interactive
     for output in _outputs:
         output.repair()
     cstdio.flush()
+    if interactive is not None:
+        interactive.buffer.end()
+        interactive, sys.stdin = None, sys.__stdin__
     if sys.stdin is sys.__stdin__ and sys.stdin is not None and sys.stdin.closed:  # exit() closes it
         vars(sys).update(dict.fromkeys(("stdin", "__stdin__"), open(os.devnull, encoding="utf-8")))  # noqa: SIM115
 
@@ -94,13 +100,29 @@ def flush_quietly(file: Any) -> None:
 
 
 def _input(prompt: object = "", /) -> str:
+    for_debugger = sys._getframe(1).f_globals.get("__name__") in ("cmd", "pdb")
+    if interactive is not None and sys.stdin is interactive:
+        return str(interactive.ask(str(prompt), echo=for_debugger))  # its answers are unreadable without the commands
     try:
         return _builtin_input(prompt)
     except EOFError:
         if sys.stdin is not sys.__stdin__:
             raise
-    raise EOFError(f"input() is not supported: {_NO_INPUT}")
+    if for_debugger:  # which swallows the error
+        notices.add(f"The debugger ended at once: {NO_INPUT}.")
+    raise EOFError(f"input() has nothing to read: {NO_INPUT}")
 
 
 def _breakpoint(*_arguments: object, **_keywords: object) -> None:
-    raise EOFError("breakpoint() is not supported: a debugger needs standard input. Print the values instead")
+    if interactive is None:
+        raise EOFError(f"breakpoint() has no commands to read: {NO_INPUT}, such as `p x`, `next` and `continue`")
+    imports.load("pdb").Pdb().set_trace(sys._getframe(1))
+
+
+def adapt_getpass(module: Any) -> None:
+    def getpass(prompt: str = "Password: ", stream: object = None, **_options: object) -> str:
+        """Read a line of the cell's input, and never the terminal, which belongs to the client."""
+        return _input(prompt)
+
+    getpass.__module__, getpass.__qualname__ = "getpass", "getpass"
+    module.getpass = getpass

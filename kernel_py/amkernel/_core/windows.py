@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from amkernel._core import imports, interrupts
+from amkernel._core import imports, interrupts, windows_waits
 
 _SIGINT = 2
 _INFINITE = 0xFFFFFFFF
@@ -42,4 +42,4 @@ def listen() -> None:
     else:
         when_set(interrupt, python_callback(lambda *_: c_raise(_SIGINT)), 0, 0)
     when_set(where, python_callback(lambda *_: interrupts.on_where(0, sys._current_frames().get(main_thread))), 0, 0)
-    imports.when_imported("threading", lambda: imports.load("amkernel._core.windows_waits").install(main_thread))
+    imports.when_imported("threading", lambda: windows_waits.install(main_thread))

@@ -9,9 +9,10 @@ from typing import Any
 
 _PART = re.compile(r"""\\.|\$\$|\$\{[^{}]*\}|\{\{[^{}]*\}\}|\{(?P<expression>[^{}]+)\}|\$(?P<name>[^\W\d]\w*)|['"]""")
 _WINDOWS_PART = re.compile(_PART.pattern.removeprefix(r"\\.|").replace("['\"]", '"'))
+_SHELL_LIST = re.compile(r"[\w./-]*(,[\w./-]*)+")  # as in d/{train,test}, whatever variables there are
 
 
-def expand(line: str, variables: dict[str, Any], *, quote: bool = True) -> str:
+def expand(line: str, variables: dict[str, Any], *, quote: bool = True, is_command: bool = False) -> str:
     """Fill in the user's variables. Whatever names none, such as `$HOME` or awk's `{print}`, is left to the shell."""
     open_quote = ""
 
@@ -26,7 +27,8 @@ def expand(line: str, variables: dict[str, Any], *, quote: bool = True) -> str:
             words = _evaluate(part["expression"] or part["name"], variables)
             if words is not None:
                 # `!{command}` runs a command that the user has built.
-                return _quoted(words, open_quote) if quote and text != line.strip() else " ".join(words)
+                is_whole = is_command and text == line.strip()
+                return _quoted(words, open_quote) if quote and not is_whole else " ".join(words)
         return text
 
     return (_WINDOWS_PART if sys.platform == "win32" else _PART).sub(replace, line)
@@ -37,7 +39,7 @@ def _evaluate(expression: str, variables: dict[str, Any]) -> list[str] | None:
         code = compile(expression.strip(), "<magic>", "eval", dont_inherit=True)
     except SyntaxError:
         return None
-    if variables.keys().isdisjoint(code.co_names):
+    if variables.keys().isdisjoint(code.co_names) or _SHELL_LIST.fullmatch(expression):
         return None
     try:
         value = eval(code, variables)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from amkernel._core import compile, sources
@@ -16,26 +16,35 @@ from amkernel._core import compile, sources
 _FENCED = re.compile(r"(\s*)(`{3,}|~{3,})[ \t]*[\w+-]*[ \t]*(\n.*?)[ \t]*\2[`~]*\s*", re.DOTALL)
 _FIRST_INDENT = re.compile(r"^([ \t]*)[^\s#]", re.MULTILINE)
 _MAGIC = re.compile(r"[ \t]*(?:\w[\w., \t]*=[ \t]*)?((?:!|%+[A-Za-z]|pip3? install )(?:\\\n|[^\n])*)")
+_HELP = re.compile(r"[ \t]*(\?\??[ \t]*%*[\w.*]+|%*[\w.*]+\?\??)[ \t]*(?:#[^\n]*)?(?=\n|\Z)")
+_CELL_MAGIC = re.compile(r"((?:[ \t]*(?:#[^\n]*)?\n)*)%%([A-Za-z!][^\s?]*)(?=\s|\Z)([^\n]*)\n?(.*)", re.DOTALL)
 _TOKEN = re.compile(
     r"""\#[^\n]* | \\\n | [\n()\[\]{}]
     | '''(?:\\.|[^\\])*?(?:'''|\Z) | \"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z)
     | '(?:\\.|[^\\'\n])*'? | "(?:\\.|[^\\"\n])*"? """,
     re.VERBOSE | re.DOTALL,
 )
-_KNOWN = ("pip", "cd", "time", "whos", "matplotlib")
 _MAX_MAGICS = 10_000
 
+Objection = Callable[[str], "str | None"]  # why a magic such as "%name" or "%%name" cannot be used, if it cannot
 
-def parse(original: str, filename: str) -> tuple[Any, str]:
+
+def parse(original: str, filename: str, objection: Objection) -> tuple[Any, str]:
     """Return the cell's tree and the text to which its positions refer."""
     text = _unwrap(original)
     sources.remember(filename, text)
+    if whole := _CELL_MAGIC.fullmatch(text):
+        return _cell_magic(whole, filename, objection), text
     magics: dict[int, tuple[str, str]] = {}
     masked, position, line = [], 0, 1
     for start, end in _find_magics(text):
         line += text.count("\n", position, start)
         magic = text[start:end].rstrip()
-        magics[line] = _split(magic.replace("\\\n", " "), filename, line)
+        magics[line] = _split(magic.replace("\\\n", " "))
+        if magic.startswith("%%") and not _HELP.fullmatch(magic):
+            raise SyntaxError(f"{magic.split()[0]} must be the first line of its cell", (filename, line, 0, None))
+        if reason := objection("%" + magics[line][0]):
+            raise SyntaxError(reason, (filename, line, 0, None))
         if len(magics) > _MAX_MAGICS:
             raise SyntaxError(f"a cell can hold at most {_MAX_MAGICS:,} magics", (filename, line, 0, None))
         continuations = text.count("\n", start, end)
@@ -48,17 +57,25 @@ def parse(original: str, filename: str) -> tuple[Any, str]:
         raise error.with_traceback(None) from None  # without the frames of ast's visitor
 
 
-def _split(magic: str, filename: str, line: int) -> tuple[str, str]:
-    """Return the name of the magic's function, and its argument."""
+def _cell_magic(parts: re.Match[str], filename: str, objection: Objection) -> Any:
+    before, name, argument, body = parts.groups()
+    line = before.count("\n") + 1
+    if reason := objection("%%" + name):
+        raise SyntaxError(reason, (filename, line, 0, None))
+    tree = compile.parse("\n" * (line - 1) + "_" * len(f"%%{name}{argument}".rstrip().encode()), filename)
+    body += "\n" if body and not body.endswith("\n") else ""
+    tree.body = [_quiet(_call("magic", tree.body[0], name, argument.strip(), body))]
+    return tree
+
+
+def _split(magic: str) -> tuple[str, str]:
+    """Return the magic's name and its argument."""
     if magic.startswith("!"):
-        return "shell", magic[1:]
+        return ("sx", magic[2:]) if magic.startswith("!!") else ("!", magic[1:])
+    if _HELP.fullmatch(magic):
+        return "pinfo2" if "??" in magic else "pinfo", magic.strip("? \t")
     word, argument = (*magic.split(None, 1), "")[:2]
-    name = word[1:] if word.startswith("%") else "pip"
-    if name not in _KNOWN:
-        known = ", ".join(f"%{each}" for each in _KNOWN)
-        message = f"{word} is not supported. The magics here are !command, {known}; use Python for the rest"
-        raise SyntaxError(message, (filename, line, 0, None))
-    return name, argument
+    return word[1:] if word.startswith("%") else "pip", argument
 
 
 def _unwrap(text: str) -> str:
@@ -74,7 +91,7 @@ def _find_magics(text: str) -> Iterator[tuple[int, int]]:
     """Look only where a statement begins: never inside a string, brackets or a continued line."""
     position = 0
     while position < len(text):
-        if magic := _MAGIC.match(text, position):
+        if magic := _HELP.match(text, position) or _MAGIC.match(text, position):
             yield magic.span(1)
             position = magic.end() + 1
         else:
@@ -104,9 +121,8 @@ class _Unmasker(ast.NodeTransformer):
         if name == "time":
             return self._timed(node, argument)
         assigned = isinstance(node, ast.Assign)
-        node.value = _call("capture" if assigned and name == "shell" else name, node.value, argument)
-        # Inside an `if`, the call is not the cell's last expression, and so gives no result.
-        return node if assigned else _located(ast.If(ast.Constant(True), [node], []), node)
+        node.value = _call("magic", node.value, "sx" if assigned and name == "!" else name, argument)
+        return node if assigned else _quiet(node.value)
 
     def _timed(self, node: ast.Expr | ast.Assign, source: str) -> ast.stmt:
         mask = node.value
@@ -135,6 +151,10 @@ def _call(function: str, place: ast.AST, *arguments: str) -> Any:
     for child in ast.walk(call):
         ast.copy_location(child, place)
     return call
+
+
+def _quiet(call: ast.expr) -> Any:
+    return _located(compile.MagicStatement(call), call)
 
 
 def _located(node: ast.AST, place: ast.AST) -> Any:

@@ -26,7 +26,7 @@ func TestHabits(t *testing.T) {
 	same(t, "directory", c.Must("%cd inner").Runtime.WorkingDirectory, filepath.Join(c.Workspace, "inner"))
 	harness.Contains(t, c.Equal("%time x + 1", "3").Stdout, "Wall time")
 	harness.Contains(t, words(c.Must("names = ['a', 'b']\n%whos").Stdout), "names list length 2")
-	harness.Contains(t, c.Exec("%load_ext autoreload").Expect(t, "failed", "SyntaxError").Error.Message, "%load_ext is not supported")
+	harness.Contains(t, c.Equal("%config InlineBackend.figure_format = 'svg'\nx", "2").Notice(), "Skipped `%config")
 
 	missing := c.Exec("import absent").Expect(t, "failed", "ModuleNotFoundError")
 	harness.Contains(t, missing.Error.Message, missing.Runtime.Executable, "%pip install absent")

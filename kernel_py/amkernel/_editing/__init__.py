@@ -1,0 +1,1 @@
+"""The loop of editing, running again and debugging."""

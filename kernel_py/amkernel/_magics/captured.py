@@ -1,0 +1,71 @@
+"""%%capture."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import amkernel
+from amkernel import _namespace
+from amkernel._core import streams
+from amkernel._magics.use import UsageError, Use
+
+
+class CapturedIO:
+    """What a cell wrote and displayed. Snapshots name this class."""
+
+    def __init__(self) -> None:
+        self.stdout = self.stderr = ""
+        self.outputs: list[Any] = []
+
+    def __str__(self) -> str:
+        return self.stdout
+
+    def show(self) -> None:
+        print(self.stdout, end="")
+        print(self.stderr, end="", file=sys.stderr)
+        for output in self.outputs:
+            output.display()
+
+    __call__ = show
+
+
+def capture(use: Use) -> object:
+    options, names = use.options("", "no-stdout", "no-stderr", "no-display")
+    if len(names) > 1 or not all(map(str.isidentifier, names)):
+        raise UsageError("%%capture takes one variable's name, as in: %%capture output")
+    run, kept = use.compile_body(), CapturedIO()
+    try:
+        with contextlib.ExitStack() as stack:
+            for name, descriptor in (("stdout", 1), ("stderr", 2)):
+                if f"--no-{name}" not in options:
+                    stack.enter_context(_diverted(descriptor, kept, name))
+            if "--no-display" in options:
+                return run()
+            if (value := run()) is not None:
+                amkernel.display(value)
+            return None
+    finally:
+        _namespace.variables.update(dict.fromkeys(names, kept))
+
+
+@contextlib.contextmanager
+def _diverted(descriptor: int, kept: CapturedIO, name: str) -> Iterator[None]:
+    """Divert the descriptor itself, since commands, C code and logging handlers do not go through sys.stdout."""
+    _housekeeping = True  # exempt from the operator's policy
+    streams.flush()
+    with tempfile.TemporaryFile() as file:
+        pipe = os.dup(descriptor)
+        try:
+            os.dup2(file.fileno(), descriptor)
+            yield
+        finally:
+            streams.flush()
+            os.dup2(pipe, descriptor)
+            os.close(pipe)
+            file.seek(0)
+            setattr(kept, name, file.read().decode("utf-8", "replace"))

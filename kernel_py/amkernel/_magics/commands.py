@@ -1,0 +1,94 @@
+"""`!command`, `%%bash` and their kin."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import Any
+
+from amkernel import _namespace
+from amkernel._core import imports, notices, shell, streams
+from amkernel._magics.lines import Lines
+from amkernel._magics.use import UsageError, Use
+
+_PLAIN_PIP_INSTALL = re.compile(r"\s*pip3?\s+(install\s[^|&;`$*]*)")
+_REDIRECTION = re.compile(r"\s\d?[<>]")
+_WINDOWS_NAMES = {"ls": "dir /on", "cat": "type", "cp": "copy", "mv": "move", "rm": "del"}
+
+
+def run(use: Use) -> None:
+    """!COMMAND runs it in bash, or else the system's shell. {expression} and $name insert values as plain text."""
+    if (install := _PLAIN_PIP_INSTALL.fullmatch(use.line)) and not _REDIRECTION.search(use.line):
+        pip(use.another("pip", install[1], None))
+        return
+    streams.flush()
+    if sys.platform == "win32":
+        status = os.system(use.command())
+    else:
+        status = shell.wait_for(_shell_line(use.command()))
+        status = status if status < 0 else os.waitstatus_to_exitcode(status)
+    _report(use.line, status)
+
+
+def output(use: Use) -> Lines:
+    """`lines = !COMMAND` and %sx COMMAND return what the command wrote."""
+    subprocess = imports.load("subprocess")
+    on_windows = sys.platform == "win32"
+    command = use.command() if on_windows else _shell_line(use.command())
+    done = subprocess.run(command, shell=on_windows, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    _report(use.line, done.returncode)
+    return Lines(done.stdout.decode("utf-8", "replace").splitlines())
+
+
+def alias(use: Use) -> None:
+    """Run the command of this name, as `!` does."""
+    command = _WINDOWS_NAMES.get(use.name, use.name) if sys.platform == "win32" else use.name
+    run(use.another("!", f"{command} {use.line}", None))
+
+
+def pip(use: Use) -> None:
+    """%pip ARGUMENTS runs pip for this kernel's interpreter."""
+    from amkernel._magics import installer
+
+    installer.run(use.command())
+
+
+def script(use: Use) -> None:
+    """%%bash [-s ARGUMENT…] [--out NAME] [--err NAME] [--no-raise-error] runs the body as written; so does %%sh."""
+    options, arguments = use.options("s", "out=", "err=", "no-raise-error")
+    program = _find_shell(use.name)
+    if program is None:
+        raise UsageError(f"{use} needs {use.name}, which is not on PATH")
+    subprocess = imports.load("subprocess")
+    pipes = {f"std{name}": subprocess.PIPE for name in ("out", "err") if f"--{name}" in options}
+    streams.flush()
+    done = subprocess.run([program, "-c", use.body, use.name, *arguments], **pipes)
+    for name, written in (("--out", done.stdout), ("--err", done.stderr)):
+        if name in options:
+            _namespace.variables[options[name]] = written.decode("utf-8", "replace")
+    if "--no-raise-error" in options:
+        _report(str(use), done.returncode)
+    elif done.returncode:
+        raise subprocess.CalledProcessError(done.returncode, str(use), done.stdout, done.stderr)
+
+
+def _shell_line(command: str) -> list[str]:
+    return [_find_shell("bash") or "/bin/sh", "-c", command]
+
+
+def _find_shell(name: str) -> str | None:
+    folders = [*filter(os.path.isabs, os.get_exec_path()), "/bin"]
+    if sys.platform == "win32":
+        shutil: Any = imports.load("shutil")
+        git = shutil.which("git")  # its bash comes before System32's, which starts another machine
+        folders[:0] = [os.path.join(os.path.dirname(os.path.dirname(git)), "bin")] if git else []
+        name += ".exe"
+    paths = (os.path.join(folder, name) for folder in folders)
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+
+def _report(line: str, status: int) -> None:
+    if status:
+        ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+        notices.add(f"The command `{line.strip()[:80]}` {ending}.")

@@ -1,0 +1,175 @@
+"""Every magic, by name. What is not here goes to IPython, where that is installed."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from amkernel import _namespace
+from amkernel._core import notices
+from amkernel._magics import commands, system, timing, variables
+from amkernel._magics.use import UsageError, Use
+
+if TYPE_CHECKING:
+    from amkernel._magics.ipython import Shell
+
+Magic = Callable[[Use], object]
+
+_FRONT_END_CLASSES = ("InlineBackend", "Completer", "IPCompleter", "InteractiveShell", "ZMQ", "Terminal", "IPKernelApp")
+
+
+def run(use: Use) -> object:
+    if magic := _find(use):
+        return magic(use)
+    if reason := objection(str(use)):
+        raise UsageError(reason)
+    return _ipython(use).run_own(use)
+
+
+def objection(name: str) -> str | None:
+    """Say why a magic such as "%name" or "%%name" cannot be used, if it cannot."""
+    if name in _MAGICS or _has_ipython():
+        return None
+    if "%" + name in _MAGICS:
+        return f"{name} is not supported; write %{name} as the first line of a cell"
+    return f"{name} is not supported without IPython. Use Python for it, or first run: %pip install ipython"
+
+
+def offer_ipython(origin: Callable[[], Use]) -> None:
+    """Define get_ipython, but only where it can work: code tests for the name to learn where it runs."""
+
+    def get_ipython() -> Shell:
+        """Return IPython's shell, which works on this kernel's variables."""
+        return _ipython(origin())
+
+    if _has_ipython():
+        _namespace.variables.setdefault("get_ipython", _namespace.helpers.setdefault("get_ipython", get_ipython))
+
+
+def _find(use: Use) -> Magic | None:
+    return _MAGICS.get(str(use))
+
+
+def _has_ipython() -> bool:
+    return sys.modules.get("IPython") is not None or importlib.util.find_spec("IPython") is not None
+
+
+def _ipython(use: Use) -> Shell:
+    from amkernel._magics import ipython
+
+    return ipython.shell(use, _find)
+
+
+def _nothing(_use: Use) -> None:
+    """Figures are always inline."""
+
+
+def _skip(use: Use, reason: str = "it sets up a front end, and there is none here") -> None:
+    notices.add(f"Skipped `{f'{use} {use.line}'.strip()[:80]}`: {reason}.")
+
+
+def _config(use: Use) -> object:
+    """%config sets an option of a loaded extension. Those of a front end are skipped."""
+    if use.line.startswith(_FRONT_END_CLASSES) or "IPython.core.interactiveshell" not in sys.modules:
+        _skip(use)
+        return None
+    return _ipython(use).run_own(use)
+
+
+def _extension(use: Use) -> None:
+    """%load_ext NAME loads an extension of IPython's. autoreload is built in, and a missing one is skipped."""
+    words = use.words()
+    if len(words) != 1:
+        raise UsageError(f"{use} needs one module's name, as in: {use} autoreload")
+    name = words[0]
+    if name.removeprefix("IPython.extensions.") == "autoreload":
+        return
+    if not _has_ipython():
+        _skip(use, "extensions need IPython, which is not installed")
+        return
+    try:
+        _ipython(use).run_own(use.another(use.name, name, None))
+    except ModuleNotFoundError as error:
+        _skip(use, f"{error.name} is not installed")
+
+
+def _help(use: Use) -> object:
+    """NAME? shows an object's signature and documentation, NAME?? its source, and `np.*load*?` matching names."""
+    if magic := _MAGICS.get(use.line):
+        print(magic.__doc__)
+    elif use.line.startswith("%"):
+        if reason := objection(use.line):
+            raise UsageError(reason)
+        return _ipython(use).run_own(use)
+    else:
+        from amkernel._magics import inspection
+
+        inspection.describe(use)
+    return None
+
+
+def _list(_use: Use) -> None:
+    """%lsmagic lists the magics that need no IPython."""
+    print(*sorted(name for name in _MAGICS if name != "%!"))
+
+
+def _capture(use: Use) -> object:
+    """%%capture [NAME] [--no-stdout] [--no-stderr] [--no-display] keeps the body's output in a variable."""
+    from amkernel._magics import captured
+
+    return captured.capture(use)
+
+
+def _debug(use: Use) -> None:
+    """%debug opens pdb on the latest failure; `%debug CODE` and %%debug step through code. Commands come as `stdin`."""
+    from amkernel._magics import debugging
+
+    debugging.debug(use)
+
+
+def _run(use: Use) -> object:
+    """%run [-i] [-n] [-t] [-e] [-m] FILE [ARGUMENT…] runs a script, module or notebook, and keeps its variables."""
+    from amkernel._magics import scripts
+
+    return scripts.run(use)
+
+
+_MAGICS: dict[str, Magic] = {
+    "%!": commands.run,
+    "%%bash": commands.script,
+    "%%capture": _capture,
+    "%%debug": _debug,
+    "%%file": system.writefile,
+    "%%sh": commands.script,
+    "%%time": timing.time_code,
+    "%%timeit": timing.timeit,
+    "%%writefile": system.writefile,
+    "%cd": system.cd,
+    "%config": _config,
+    "%debug": _debug,
+    "%env": system.env,
+    "%load_ext": _extension,
+    "%lsmagic": _list,
+    "%matplotlib": _nothing,
+    "%pinfo": _help,
+    "%pinfo2": _help,
+    "%pip": commands.pip,
+    "%pwd": system.pwd,
+    "%reload_ext": _extension,
+    "%reset": variables.reset,
+    "%reset_selective": variables.reset_selective,
+    "%run": _run,
+    "%set_env": system.env,
+    "%sx": commands.output,
+    "%system": commands.output,
+    "%time": timing.time_code,
+    "%timeit": timing.timeit,
+    "%unload_ext": _extension,
+    "%who": variables.who,
+    "%who_ls": variables.who_ls,
+    "%whos": variables.whos,
+    **dict.fromkeys(("%cat", "%cp", "%ls", "%mkdir", "%mv", "%rm", "%rmdir"), commands.alias),
+    **dict.fromkeys(("%automagic", "%autosave", "%colors", "%gui", "%pdb", "%pprint", "%xmode"), _skip),
+}
