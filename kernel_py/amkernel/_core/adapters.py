@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from amkernel._core import handlers, imports, second_look, sources, streams
+from amkernel._history import touched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 def install() -> None:
     handlers.install()
+    touched.install()
     sys.meta_path.append(second_look.Finder())
     imports.adapt("asyncio", _asyncio)
     imports.adapt("getpass", streams.adapt_getpass)

@@ -43,9 +43,13 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> int:
     target = _resolve(name)
     if os.path.isdir(target) or name.endswith(("/", os.sep)):
         raise IsADirectoryError(f"{name!r} is a directory")
+    replace_whole(target, data)
+    return len(data)
+
+
+def replace_whole(target: str, data: bytes | memoryview) -> None:
     sys.audit("amkernel.write", target)  # a policy judges the file asked for, not our draft of it
     _replace(target, data)
-    return len(data)
 
 
 def _replace(target: str, data: bytes | memoryview) -> None:
