@@ -92,7 +92,7 @@ class Kernel:
             self._tell_checkpoints("before_cell", execution)
         self._fresh = False
         began = monotonic()
-        report = cell.run(text, execution)
+        report = cell.run(text, execution, head.get("stdin"))
         seconds = monotonic() - began
         if head.get("packages"):
             report["packages"] = _package_versions(head["packages"])
