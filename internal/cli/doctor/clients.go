@@ -62,6 +62,13 @@ func (r *Report) judge(target setup.Target, parser *kong.Kong) (status, detail, 
 	if detail, fix := r.faultInFlags(target, entry, flags); detail != "" {
 		return problem, detail, fix
 	}
+	// The entry may be older than a setting, and a sandbox that was asked for by variable must not be silently off.
+	for _, name := range setup.NeededVariables(parser) {
+		if os.Getenv(name) != "" && target.Withholds(entry, name) {
+			status = map[bool]string{true: problem, false: note}[strings.HasPrefix(name, settings.Variable(""))]
+			return status, fmt.Sprintf("%s is set, but %s does not pass it on to the server", name, target.Title), reinstall
+		}
+	}
 	switch {
 	case !filepath.IsAbs(entry.Command):
 		return note, fmt.Sprintf("%s is not an absolute path, and %s may have another PATH than this shell", entry.Command, target.Title), reinstall
@@ -70,7 +77,7 @@ func (r *Report) judge(target setup.Target, parser *kong.Kong) (status, detail, 
 	case target.TooLax():
 		return note, "the file has comments, trailing commas or a byte order mark, which " + target.Title + " may refuse", edit
 	}
-	return fine, entry.String(), ""
+	return fine, strings.TrimSuffix(entry.String()+"; "+target.Caveat, "; "), ""
 }
 
 // faultInFlags checks the workspace, interpreter and files that the entry names, in its flags or in its env.

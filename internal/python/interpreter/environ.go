@@ -21,9 +21,11 @@ func (p Python) environ(base []string, goos string) []string {
 	prefix, isConda := environmentOf(p.Path)
 
 	env.take("VIRTUAL_ENV") // one that names another environment would send `uv pip install` there
+	env.dropLeaks(p.Path)
 	switch {
 	case isConda:
-		env.set("CONDA_PREFIX", prefix)
+		env.activateConda(prefix)
+		env.take("PYTHONHOME")
 	case prefix != "":
 		env.set("VIRTUAL_ENV", prefix)
 		env.take("PYTHONHOME")
@@ -47,21 +49,58 @@ func (p Python) environ(base []string, goos string) []string {
 	return env.list
 }
 
+// dropLeaks removes what a client that is an AppImage set for the programs inside itself.
+func (v *variables) dropLeaks(python string) {
+	image := v.get("APPDIR")
+	inImage := func(path string) bool {
+		return strings.Contains(path, "/.mount_") || len(image) > 1 && strings.HasPrefix(path+"/", filepath.Clean(image)+"/")
+	}
+	if inImage(python) {
+		return
+	}
+	for _, name := range []string{"PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH"} {
+		if entries := filepath.SplitList(v.get(name)); slices.ContainsFunc(entries, inImage) {
+			v.take(name)
+			// The image's script leaves an empty entry where the variable was unset.
+			if entries = slices.DeleteFunc(entries, func(entry string) bool { return entry == "" || inImage(entry) }); len(entries) > 0 {
+				v.set(name, strings.Join(entries, string(os.PathListSeparator)))
+			}
+		}
+	}
+	// Whoever set it, no Python starts from a home without a standard library.
+	if homes := filepath.SplitList(v.get("PYTHONHOME")); len(homes) > 0 && !hasStandardLibrary(homes[0]) {
+		v.take("PYTHONHOME")
+	}
+}
+
+func hasStandardLibrary(home string) bool {
+	return files.Exists(filepath.Join(home, "Lib", "os.py")) || len(matching(home, "python3*.zip")) > 0 ||
+		len(matching(filepath.Join(home, "lib"), "py*3*"))+len(matching(filepath.Join(home, "lib64"), "py*3*")) > 0
+}
+
 type variables struct {
 	list       []string
 	ignoreCase bool
 }
 
-// take removes a variable and returns its value.
-func (v *variables) take(name string) (value string) {
-	v.list = slices.DeleteFunc(v.list, func(entry string) bool {
-		key, rest, _ := strings.Cut(entry, "=")
-		matches := key == name || v.ignoreCase && strings.EqualFold(key, name)
-		if matches {
-			value = rest
+func (v variables) sets(entry, name string) bool {
+	key, _, _ := strings.Cut(entry, "=")
+	return key == name || v.ignoreCase && strings.EqualFold(key, name)
+}
+
+func (v variables) get(name string) (value string) {
+	for _, entry := range v.list {
+		if v.sets(entry, name) {
+			_, value, _ = strings.Cut(entry, "=")
 		}
-		return matches
-	})
+	}
+	return value
+}
+
+// take removes a variable and returns its value.
+func (v *variables) take(name string) string {
+	value := v.get(name)
+	v.list = slices.DeleteFunc(v.list, func(entry string) bool { return v.sets(entry, name) })
 	return value
 }
 

@@ -68,12 +68,13 @@ func (s *search) pathDirs() []string {
 // usualDirs lists where installers put Python, best first. Desktop clients start servers with a PATH that lacks them.
 func (s *search) usualDirs() []string {
 	perUser := []string{"~/.local/bin", "~/.pyenv/shims", "~/miniforge3/bin", "~/miniconda3/bin", "~/anaconda3/bin",
-		"~/.local/share/uv/python/cpython-3*/bin", "~/.pyenv/versions/3*/bin"}
+		"$UV_PYTHON_INSTALL_DIR/cpython-3*/bin", "$XDG_DATA_HOME/uv/python/cpython-3*/bin", "~/.local/share/uv/python/cpython-3*/bin",
+		"~/.pyenv/versions/3*/bin"}
 	switch s.goos {
 	case "windows":
 		return s.expand("$LOCALAPPDATA/Programs/Python/Python3*", "$LOCALAPPDATA/Python/pythoncore-3*", "$ProgramFiles/Python3*",
 			"$LOCALAPPDATA/Microsoft/WindowsApps/PythonSoftwareFoundation.Python.3*", "~/miniforge3", "~/miniconda3", "~/anaconda3",
-			"$APPDATA/uv/python/cpython-3*", "~/.pyenv/pyenv-win/versions/3*")
+			"$UV_PYTHON_INSTALL_DIR/cpython-3*", "$APPDATA/uv/python/cpython-3*", "~/.pyenv/pyenv-win/versions/3*")
 	case "darwin":
 		return s.expand(slices.Concat([]string{"/opt/homebrew/bin", "/usr/local/bin", "/Library/Frameworks/Python.framework/Versions/3*/bin",
 			"/opt/local/bin"}, perUser, []string{"/opt/miniconda3/bin", "/opt/anaconda3/bin", "/usr/bin"})...)
@@ -93,7 +94,7 @@ func (s *search) expand(places ...string) []string {
 		} else if variable, found := strings.CutPrefix(elements[0], "$"); found {
 			start = s.getenv(variable)
 		}
-		if start == "" {
+		if !filepath.IsAbs(start) && start != "/" {
 			continue
 		}
 		dirs := []string{start}
@@ -133,14 +134,4 @@ func (s *search) programName(name string) string {
 		return name + ".exe"
 	}
 	return name
-}
-
-func installCommand(goos string) string {
-	switch goos {
-	case "windows":
-		return "winget install Python.Python.3.13"
-	case "darwin":
-		return "brew install python"
-	}
-	return "sudo apt-get install python3 python3-venv"
 }

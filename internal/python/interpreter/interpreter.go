@@ -2,6 +2,7 @@
 package interpreter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,17 +26,28 @@ type Python struct {
 	Path   string // absolute; links are kept, because a virtual environment is recognised by them
 	Kind   string
 	Reason string // why this one, for people
+	Others string // a sentence on the other environments that might have been meant, if there are any
 }
 
-// Find picks the interpreter: choice (--python) if given, else the workspace's virtual environment, else the active
+// ErrNone is in the error of a search that found no Python at all.
+var ErrNone = errors.New("found no Python " + oldestSupported + " or later")
+
+// Find picks the interpreter: choice (--python) if given, else the project's environment, else the active
 // one, else the first usable Python on PATH or in the usual places. Its error says where it looked and what to do.
 func Find(choice, workspace string) (Python, error) { return newSearch(workspace).find(choice) }
+
+// FindIn is Find for a server that is started with these variables.
+func FindIn(environ []string, choice, workspace string) (Python, error) {
+	s := newSearch(workspace)
+	s.getenv = variables{environ, s.goos == "windows"}.get
+	return s.find(choice)
+}
 
 // Installed is the Python on PATH or in the usual places, whatever environment the workspace has.
 func Installed(workspace string) (Python, error) { return newSearch(workspace).outsideEnvironments() }
 
-// InstallCommand installs a Python on this platform (on Linux: on Debian and its relatives).
-func InstallCommand() string { return installCommand(runtime.GOOS) }
+// InstallCommand installs a Python on this system.
+func InstallCommand() string { return newSearch("").installCommand() }
 
 func newSearch(workspace string) *search {
 	home, _ := os.UserHomeDir() // without one, the places under it are left out
@@ -52,6 +64,7 @@ type search struct {
 	askLauncher func(launcher string) (string, error)
 
 	passedOver []string
+	unusable   []string // the project's environments among those
 }
 
 func (s *search) find(choice string) (Python, error) {
@@ -62,39 +75,68 @@ func (s *search) find(choice string) (Python, error) {
 		}
 		return python, nil
 	}
-	python, err := s.inProject()
-	if errors.Is(err, errNoEnvironment) {
-		python, err = s.outsideProject()
+	own, err := s.inProject()
+	if err != nil {
+		return Python{}, err
 	}
-	if err == nil {
-		python.Reason += s.passedOverText()
+	environments := slices.Concat(own, s.active())
+	var python Python
+	if len(environments) > 0 {
+		python = environments[0]
+	} else if python, err = s.outsideEnvironments(); err != nil {
+		return Python{}, err
 	}
-	return python, err
+	python.Reason += s.passedOverText()
+	python.Others = s.others(python, environments)
+	return python, nil
 }
 
-func (s *search) outsideProject() (Python, error) {
+// active lists the environments that the server's variables name.
+func (s *search) active() (found []Python) {
 	for _, variable := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
 		if dir := s.getenv(variable); filepath.IsAbs(dir) {
-			path, err := s.environmentPython(dir)
-			if err == nil {
-				return Python{path, ActiveVenv, "the environment that " + variable + " names"}, nil
+			if path, err := s.environmentPython(dir); err == nil {
+				found = append(found, Python{Path: path, Kind: ActiveVenv, Reason: "the environment that " + variable + " names"})
+			} else {
+				s.passOver(variable+"="+dir, err)
 			}
-			s.passOver(variable+"="+dir, err)
 		}
 	}
-	return s.outsideEnvironments()
+	return found
+}
+
+// others names the environments that lost to the chosen one, but not conda's base, which many shells have active unasked.
+func (s *search) others(chosen Python, environments []Python) string {
+	const most = 4
+	var names []string
+	chosenPrefix, _ := environmentOf(chosen.Path)
+	for _, other := range environments {
+		prefix, _ := environmentOf(other.Path)
+		prefix = cmp.Or(prefix, other.Path)
+		if other.Path != chosen.Path && !files.Same(prefix, chosenPrefix) && !isCondaBase(prefix) && !slices.Contains(names, prefix) {
+			names = append(names, prefix)
+		}
+	}
+	if names = append(names, s.unusable...); len(names) == 0 {
+		return ""
+	}
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("%d more", len(names)-most))
+	}
+	return fmt.Sprintf("This kernel runs in %s. There is also %s; the server's --python chooses another.",
+		cmp.Or(chosenPrefix, chosen.Path), strings.Join(names, ", "))
 }
 
 func (s *search) outsideEnvironments() (Python, error) {
 	if path, reason := s.installed(); path != "" {
-		return Python{path, s.kind(path), reason}, nil
+		return Python{Path: path, Kind: s.kind(path), Reason: reason}, nil
 	}
-	return Python{}, fmt.Errorf("found no Python %s or later. Looked for .venv and venv in %s, at VIRTUAL_ENV and CONDA_PREFIX, "+
-		"on PATH (%s) and in the usual install places%s. Install Python (for example: %s), or name one with --python",
-		oldestSupported, strings.Join(s.projectDirs(), ", "), s.getenv("PATH"), s.passedOverText(), installCommand(s.goos))
+	return Python{}, fmt.Errorf("%w on this computer. %s Then try again; nothing needs a restart. If there is one, name it with --python. "+
+		"Looked for the environments of %s, at VIRTUAL_ENV and CONDA_PREFIX, on PATH (%s) and in the usual install places%s",
+		ErrNone, s.installSteps(), strings.Join(s.projectDirs(), ", "), s.getenv("PATH"), s.passedOverText())
 }
 
-// chosen resolves --python: a program, an environment's folder, or a name on PATH.
+// chosen resolves --python: a program, an environment's folder, or the name of a program or a conda environment.
 func (s *search) chosen(typed string) (Python, error) {
 	choice, err := files.ExpandPath(typed)
 	if err != nil {
@@ -113,7 +155,7 @@ func (s *search) chosen(typed string) (Python, error) {
 	if prefix, _ := environmentOf(path); prefix != "" && s.belongsToProject(prefix) {
 		kind = ProjectVenv
 	}
-	return Python{path, kind, "named by --python"}, nil
+	return Python{Path: path, Kind: kind, Reason: "named by --python"}, nil
 }
 
 func (s *search) chosenName(name string) (string, error) {
@@ -121,10 +163,17 @@ func (s *search) chosenName(name string) (string, error) {
 	if path, err := s.environmentPython(s.locate(name)); !errors.Is(err, errNoEnvironment) {
 		return path, err
 	}
-	if path := s.firstUsable(append(s.pathDirs(), s.usualDirs()...), s.programName(name)); path != "" {
-		return path, nil
+	// So does a conda environment, which may well be called "test", unless the name is that of a Python's program.
+	conda := s.condaNamed(name)
+	if conda == "" || name == "py" || strings.HasPrefix(name, "python") || strings.HasPrefix(name, "pypy") {
+		if path := s.firstUsable(append(s.pathDirs(), s.usualDirs()...), s.programName(name)); path != "" {
+			return path, nil
+		}
 	}
-	return "", fmt.Errorf("no usable program of that name is on PATH (%s) or in the usual install places, and %s has no such environment%s; give its full path",
+	if conda != "" {
+		return s.environmentPython(conda)
+	}
+	return "", fmt.Errorf("no usable program of that name is on PATH (%s) or in the usual install places, and neither conda nor %s has such an environment%s; give its full path",
 		s.getenv("PATH"), s.workspace, s.passedOverText())
 }
 

@@ -49,12 +49,15 @@ func TestFind(t *testing.T) {
 	venv := func(dir string, more ...string) []string {
 		return append(more, dir+"/bin/python", dir+"/pyvenv.cfg = version = 3.12.1")
 	}
+	conda := func(dir string, more ...string) []string { return append(more, dir+"/bin/python", dir+"/conda-meta/") }
+	pixi := conda("repo/app/.pixi/envs/default", conda("repo/app/.pixi/envs/a3", "repo/app/.pixi/envs/rust/conda-meta/", "repo/app/pixi.toml = ")...)
 	for _, c := range []struct {
 		name, goos, choice, env string
 		files                   []string
 		want, kind, says        string // without want, an error is expected
+		others                  string
 	}{
-		{name: "project beats active", files: venv("repo/app/.venv", venv("other")...), env: "VIRTUAL_ENV=@/other", want: "repo/app/.venv/bin/python", kind: ProjectVenv},
+		{name: "project beats active", files: venv("repo/app/.venv", venv("other")...), env: "VIRTUAL_ENV=@/other", want: "repo/app/.venv/bin/python", kind: ProjectVenv, others: "@/other"},
 		{name: "up to the repository root", files: venv("repo/venv", "repo/.git = gitdir: x"), want: "repo/venv/bin/python", kind: ProjectVenv},
 		{name: "past the sandbox's placeholders", files: venv("repo/.venv", "repo/.git/HEAD = x", "repo/app/.git/", "repo/app/.venv/"), want: "repo/.venv/bin/python", kind: ProjectVenv},
 		{name: "not past the root", files: venv(".venv", "repo/.git/", "usr/bin/python3"), want: "usr/bin/python3"},
@@ -70,7 +73,27 @@ func TestFind(t *testing.T) {
 		{name: "active by PATH alone", files: venv("other"), env: "PATH=@/other/bin", want: "other/bin/python", kind: ActiveVenv},
 		{name: "old on PATH", files: []string{"a/python3 -> python3.8", "a/python3.8", "a/python -> python2", "a/python2", "b/python3"}, env: "PATH=@/a:@/b", want: "b/python3", says: "Python 3.8"},
 		{name: "full names last", files: []string{"usr/bin/python3 -> python3.6", "usr/bin/python3.6", "usr/bin/python3.9", "usr/bin/python3.12", "usr/bin/python3.13-config"}, want: "usr/bin/python3.12"},
-		{name: "nothing", files: []string{"a/python3 = text"}, env: "PATH=@/a:.", says: "a/python3: it is not executable). Install Python"},
+		{name: "nothing", files: []string{"a/python3 = text"}, env: "PATH=@/a:.", says: "a/python3: it is not executable)"},
+		{name: "nothing on Fedora", files: []string{"usr/bin/dnf"}, says: "press Enter: `sudo dnf install python3 python3-pip`"},
+		{name: "nothing on macOS", goos: "darwin", says: "download the macOS installer"},
+		{name: "nothing on Windows", goos: "windows", says: "open the Microsoft Store"},
+		{name: "uv's Python", files: []string{"data/uv/python/cpython-3.13.1-linux/bin/python3"}, env: "XDG_DATA_HOME=@/data", want: "data/uv/python/cpython-3.13.1-linux/bin/python3"},
+
+		{name: "env", files: venv("repo/app/env", venv("other")...), env: "VIRTUAL_ENV=@/other", want: "repo/app/env/bin/python", kind: ProjectVenv, others: "@/other"},
+		{name: "a package called env", files: []string{"repo/app/env/python", "usr/bin/python3"}, want: "usr/bin/python3"},
+		{name: "a broken env", files: []string{"repo/app/env/pyvenv.cfg = ", "usr/bin/python3"}, want: "usr/bin/python3", others: "@/repo/app/env (unusable: it has no bin/python)"},
+		{name: ".venv above beats .conda", files: venv("repo/.venv", conda("repo/app/.conda", "repo/.git = x")...), want: "repo/.venv/bin/python", kind: ProjectVenv, others: "@/repo/app/.conda"},
+		{name: "conda's base is no news", files: conda("repo/app/.conda", conda("base", "base/condabin/")...), env: "CONDA_PREFIX=@/base", want: "repo/app/.conda/bin/python", kind: ProjectVenv},
+		{name: "pixi's default", files: pixi, want: "repo/app/.pixi/envs/default/bin/python", kind: ProjectVenv, others: "@/repo/app/.pixi/envs/a3"},
+		{name: "pixi's active", files: pixi, env: "CONDA_PREFIX=@/repo/app/.pixi/envs/a3", want: "repo/app/.pixi/envs/a3/bin/python", kind: ProjectVenv, others: "@/repo/app/.pixi/envs/default"},
+		{name: "pixi's global tools", files: conda("repo/app/.pixi/envs/black", "usr/bin/python3"), want: "usr/bin/python3"},
+		{name: "uv's variable", files: venv("repo/app/e", "repo/app/pyproject.toml = "), env: "UV_PROJECT_ENVIRONMENT=e", want: "repo/app/e/bin/python", kind: ProjectVenv},
+		{name: "Pipenv", files: venv("w/a", venv("w/b", "repo/app/Pipfile = ", "w/a/.project = @/repo", "w/b/.project = @/repo/app")...), env: "WORKON_HOME=@/w", want: "w/b/bin/python", kind: ProjectVenv},
+		{name: "environment.yml", files: conda("home/miniforge3/envs/ml", "repo/app/environment.yml = \uFEFFname: 'ml' # ours\r\n"), want: "home/miniforge3/envs/ml/bin/python", kind: ProjectVenv},
+		{name: "environment.yml that names a folder of the project", files: conda("repo/app/ml", "repo/app/environment.yml = name: ml", "home/.conda/environments.txt = @/repo/app/ml", "usr/bin/python3"), want: "usr/bin/python3"},
+		{name: "chosen conda name", choice: "test", files: conda("far/test", "usr/bin/test", "home/.conda/environments.txt = @/gone/test\r\n@/far/test\r\n"), env: "PATH=@/usr/bin", want: "far/test/bin/python"},
+		{name: "chosen base", choice: "base", files: conda("c", "c/bin/conda"), env: "CONDA_EXE=@/c/bin/conda", want: "c/bin/python"},
+		{name: "chosen program beats conda", choice: "python3", files: conda("home/.conda/envs/python3", "usr/bin/python3"), want: "usr/bin/python3"},
 
 		{name: "chosen program", choice: `"@/my tools/py"`, files: venv("repo/app/.venv", "my tools/py"), want: "my tools/py"},
 		{name: "chosen folder", choice: "env", files: venv("repo/app/env", "usr/bin/env"), env: "PATH=@/usr/bin", want: "repo/app/env/bin/python", kind: ProjectVenv},
@@ -105,7 +128,7 @@ func TestFind(t *testing.T) {
 			lay(t, root, append(c.files, "repo/app/")...)
 			env := strings.Fields(strings.ReplaceAll(c.env, "@", root))
 			s := search{goos: cmp.Or(c.goos, "linux"), root: root, home: root + "/home", workspace: root + "/repo/app"}
-			s.getenv = func(name string) string { return (&variables{list: slices.Clone(env)}).take(name) }
+			s.getenv = variables{list: env}.get
 			s.askLauncher = func(string) (string, error) {
 				if path := root + "/launched/python.exe"; files.Exists(path) {
 					return path, nil
@@ -121,6 +144,9 @@ func TestFind(t *testing.T) {
 			}
 			if err != nil || got.Path != root+"/"+c.want || got.Kind != cmp.Or(c.kind, System) || !strings.Contains(got.Reason, c.says) {
 				t.Fatalf("got %+v, %v; want %s (%s) with %q", got, err, c.want, c.kind, c.says)
+			}
+			if want := strings.ReplaceAll(c.others, "@", root); (got.Others == "") != (want == "") || want != "" && !strings.Contains(got.Others, "There is also "+want+";") {
+				t.Fatalf("got the notice %q, want one of %q", got.Others, want)
 			}
 		})
 	}
@@ -151,10 +177,41 @@ func TestEnvironOfCondaOnWindows(t *testing.T) {
 	root := t.TempDir()
 	lay(t, root, "conda-meta/", "Library/bin/", "Scripts/")
 	got := Python{Path: root + "/python.exe"}.environ([]string{"Path=/old", "Virtual_Env=/other"}, "windows")
-	want := strings.Fields(strings.ReplaceAll("CONDA_PREFIX=@ PATH=@:@/Library/bin:@/Scripts:/old PYTHONUTF8=1", "@", root))
+	want := strings.Fields(strings.ReplaceAll("CONDA_DEFAULT_ENV=@ CONDA_PREFIX=@ PATH=@:@/Library/bin:@/Scripts:/old PYTHONUTF8=1", "@", root))
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
+}
+
+func TestLeaksAreDropped(t *testing.T) {
+	root := t.TempDir()
+	lay(t, root, "sound/lib/python3.12/os.py", "image/usr/lib/python3.8/os.py")
+	for given, want := range map[string]string{
+		"APPDIR=@/image PYTHONHOME=@/image/usr/ PYTHONPATH=@/image/usr/share/pyshared/::@/mine LD_LIBRARY_PATH=@/image/usr/lib:": "APPDIR=@/image PYTHONPATH=@/mine",
+		"PYTHONHOME=/tmp/.mount_Cursor/usr/ PYTHONPATH=/tmp/.mount_Cursor/usr/share/pyshared/:":                                  "",
+		"PYTHONHOME=@/gone":                     "",
+		"PYTHONHOME=@/sound PYTHONPATH=:@/mine": "PYTHONHOME=@/sound PYTHONPATH=:@/mine",
+	} {
+		env := variables{list: strings.Fields(strings.ReplaceAll(given, "@", root))}
+		env.dropLeaks("/usr/bin/python3")
+		if got := strings.ReplaceAll(strings.Join(env.list, " "), root, "@"); got != want {
+			t.Errorf("%s\ngot  %s\nwant %s", given, got, want)
+		}
+	}
+}
+
+func FuzzProjectNames(f *testing.F) {
+	for _, seed := range []string{"name: ml\n", "name : 'a b' # c", "[project]\nname = 'A_b.c'", "[tool.poetry]\nname = 7"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if name := declaredName(text); strings.Contains(name, "\n") || !strings.Contains(text, name) {
+			t.Fatalf("%q declares %q", text, name)
+		}
+		if name := poetryName(text); name == "" || len([]rune(name)) > 42 {
+			t.Fatalf("%q names %q", text, name)
+		}
+	})
 }
 
 func TestAskLauncher(t *testing.T) {

@@ -25,23 +25,6 @@ func (e *BrokenError) Error() string {
 		"remove it, or name another Python with --python", e.Prefix, e.Cause)
 }
 
-// inProject finds the nearest .venv or venv. A broken one is an error: any other Python would lack the project's packages.
-func (s *search) inProject() (Python, error) {
-	for _, dir := range s.projectDirs() {
-		for _, name := range []string{".venv", "venv"} {
-			prefix := filepath.Join(dir, name)
-			path, err := s.environmentPython(prefix)
-			if err == nil {
-				return Python{path, ProjectVenv, "the project's environment " + prefix}, nil
-			}
-			if !errors.Is(err, errNoEnvironment) {
-				return Python{}, &BrokenError{prefix, err}
-			}
-		}
-	}
-	return Python{}, errNoEnvironment
-}
-
 // projectDirs lists the workspace and its parents up to the repository's root; outside a repository, the workspace alone.
 func (s *search) projectDirs() []string {
 	dirs := lineage(s.workspace)

@@ -59,6 +59,13 @@ func choose(flag string) (typed, source string, err error) {
 	return dir, "the current directory", nil
 }
 
+// IsGuessed reports whether nothing names the workspace and we were started in no project, so that a client may know better.
+func IsGuessed(flag string) bool {
+	dir, source, err := choose(flag)
+	home, _ := os.UserHomeDir()
+	return err == nil && !strings.HasPrefix(source, "from ") && (isSystemDir(dir) || files.Same(dir, home))
+}
+
 // firstFolder takes the first of Cursor's comma-separated folders, whose own names may hold commas.
 func firstFolder(list string) string {
 	if runtime.GOOS == "windows" && len(list) > 2 && list[0] == '/' && list[2] == ':' {
