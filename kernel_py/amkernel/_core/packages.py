@@ -6,6 +6,8 @@ from importlib import metadata
 
 from amkernel._core import imports
 
+_housekeeping = True  # exempt from the operator's policy
+
 _MAX_VERSION = 128
 
 

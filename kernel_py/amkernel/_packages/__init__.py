@@ -1,0 +1,1 @@
+"""Installing packages, and advice on those that are missing."""
