@@ -21,8 +21,6 @@ import (
 // unlike a pid, also reach the real Python behind a virtual environment's launcher.
 const signalsVariable = "_AMKERNEL_SIGNALS"
 
-const attributeJobList = 0x0002000D // PROC_THREAD_ATTRIBUTE_JOB_LIST
-
 // Start runs spec in a job object that dies with this process.
 func Start(spec Spec) (*Tree, error) {
 	if len(spec.Wrapper) > 0 {
@@ -77,16 +75,12 @@ func (t *Tree) launch(spec Spec) (err error) {
 		}
 	}
 
-	// The job is joined at creation, so there is no moment in which to escape it.
-	attributes, err := windows.NewProcThreadAttributeList(2)
+	attributes, err := windows.NewProcThreadAttributeList(1)
 	if err != nil {
 		return err
 	}
 	defer attributes.Delete()
-	if err := errors.Join(
-		attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&handles[0]), uintptr(len(handles))*unsafe.Sizeof(handles[0])),
-		attributes.Update(attributeJobList, unsafe.Pointer(&t.job), unsafe.Sizeof(t.job)),
-	); err != nil {
+	if err := attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&handles[0]), uintptr(len(handles))*unsafe.Sizeof(handles[0])); err != nil {
 		return err
 	}
 	startup.ProcThreadAttributeList = attributes.List()
@@ -95,7 +89,21 @@ func (t *Tree) launch(spec Spec) (err error) {
 		return err
 	}
 	t.leader, t.pid = created.Process, int(created.ProcessId)
-	return windows.CloseHandle(created.Thread)
+	return errors.Join(t.joinAndResume(created), windows.CloseHandle(created.Thread))
+}
+
+// joinAndResume puts a suspended process into the job before it can start another. Naming the job at creation would
+// fail for a second process of a packaged program, such as the Store's Python: Windows then adds it to the package's
+// job, which cannot nest in two of ours.
+func (t *Tree) joinAndResume(created windows.ProcessInformation) error {
+	err := windows.AssignProcessToJobObject(t.job, created.Process)
+	if err == nil {
+		_, err = windows.ResumeThread(created.Thread)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("putting it into a job: %w", err), windows.TerminateProcess(created.Process, 1))
+	}
+	return nil
 }
 
 func createProcess(spec Spec, startup *windows.StartupInfoEx) (created windows.ProcessInformation, err error) {
@@ -113,7 +121,7 @@ func createProcess(spec Spec, startup *windows.StartupInfoEx) (created windows.P
 	environment := utf16.Encode([]rune(strings.Join(spec.Env, "\x00") + "\x00\x00"))
 	// A console without a window, which children share, keeps all of them from
 	// opening one and from hearing our own Ctrl+C.
-	const flags = windows.CREATE_NO_WINDOW | windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT
+	const flags = windows.CREATE_NO_WINDOW | windows.CREATE_SUSPENDED | windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT
 	err = windows.CreateProcess(program16, line16, nil, nil, true, flags, &environment[0], dir16, &startup.StartupInfo, &created)
 	return created, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -65,19 +66,39 @@ func processOf(record *unix.KinfoProc) (process, bool) {
 	}, err == nil && pid != 0 && record.Proc.P_stat != zombie // to getsid, pid 0 means the caller
 }
 
-// residentBytes asks ps(1): the documented calls need cgo.
+// residentBytes adds up footprints, as Activity Monitor shows them. Unlike resident sizes, they include the pages that
+// macOS has compressed or swapped out.
 func residentBytes(members []process, _ int64) (sum int64) {
-	if len(members) == 0 {
-		return 0
+	var refused []string
+	for _, p := range members {
+		size := footprint(p.pid)
+		if sum += size; size == 0 {
+			refused = append(refused, strconv.Itoa(p.pid))
+		}
 	}
-	pids := make([]string, len(members))
-	for i, p := range members {
-		pids[i] = strconv.Itoa(p.pid)
+	if len(refused) == 0 {
+		return sum
 	}
-	sizes, _ := exec.Command("/bin/ps", "-o", "rss=", "-p", strings.Join(pids, ",")).Output()
+	sizes, _ := exec.Command("/bin/ps", "-o", "rss=", "-p", strings.Join(refused, ",")).Output()
 	for size := range strings.FieldsSeq(string(sizes)) {
 		kilobytes, _ := strconv.ParseInt(size, 10, 64)
 		sum += kilobytes << 10
 	}
 	return sum
+}
+
+// footprint makes the system call behind proc_pid_rusage, which itself needs cgo. It returns 0 if that is refused.
+func footprint(pid int) int64 {
+	const procInfo, callPidRusage, version0 = 336, 9, 0
+	var usage struct { // rusage_info_v0
+		_         [16]byte  // a UUID
+		_         [7]uint64 // times, wake-ups, page-ins, and the wired and resident sizes
+		footprint uint64
+		_         [2]uint64
+	}
+	_, _, errno := syscall.Syscall6(procInfo, callPidRusage, uintptr(pid), version0, 0, uintptr(unsafe.Pointer(&usage)), 0)
+	if errno != 0 {
+		return 0
+	}
+	return int64(usage.footprint)
 }
