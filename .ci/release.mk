@@ -3,6 +3,8 @@
 # The latest tag of the form v1.2.3, else 0.0.0 and the commit.
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo "0.0.0-g$$(git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)")
 TARGETS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
+# The name in the MCP registry. Whoever publishes must own the part before the slash.
+REGISTRY_NAME ?= io.github.amkernel/amkernel
 PREFIX ?= /usr/local
 
 # The shell leaves a ~ after PREFIX= alone unless it is bash.
@@ -14,7 +16,7 @@ fish_completion = share/fish/vendor_completions.d/amkernel.fish
 .PHONY: dist install uninstall test-release vet-platforms test-windows test-windows-core
 
 dist:
-	go run ./internal/dev/release -version '$(VERSION)' $(TARGETS)
+	go run ./internal/dev/release -version '$(VERSION)' -registry-name '$(REGISTRY_NAME)' $(TARGETS)
 
 install uninstall: export ROOT = $(install_root)
 install: build

@@ -23,6 +23,6 @@ func bundleManifest(version, goos, binary string) (file, error) {
 	}
 	var out bytes.Buffer
 	err := template.Must(template.New("manifest").Funcs(template.FuncMap{"json": asJSON}).Parse(manifestTemplate)).Execute(&out,
-		map[string]any{"Version": version, "Platform": platform, "Binary": binary, "Command": command, "Args": args})
+		map[string]any{"Version": version, "Description": description, "Platform": platform, "Binary": binary, "Command": command, "Args": args})
 	return file{"manifest.json", 0o644, out.Bytes()}, err
 }

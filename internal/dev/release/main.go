@@ -1,5 +1,5 @@
-// Command release builds the archives and MCP bundles of `make dist`. Run it
-// from the repository's root. The same source, version and Go release give the
+// Command release builds the archives, MCP bundles and npm packages of `make dist`.
+// Run it from the repository's root. The same source, version and Go release give the
 // same bytes.
 package main
 
@@ -9,11 +9,9 @@ import (
 	"flag"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -22,33 +20,51 @@ const checksums = "SHA256SUMS"
 func main() {
 	version := flag.String("version", "", "a semantic version, as bundles require")
 	out := flag.String("out", "dist", "the directory to write to")
+	registryName := flag.String("registry-name", "", "the server's name in the MCP registry, as NAMESPACE/NAME")
 	flag.Parse()
-	if err := release(strings.TrimPrefix(*version, "v"), *out, flag.Args()); err != nil {
+	if err := release(strings.TrimPrefix(*version, "v"), *registryName, *out, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "release:", err)
 		os.Exit(1)
 	}
 }
 
 // release builds each target, such as linux-amd64.
-func release(version, out string, targets []string) error {
+func release(version, registryName, out string, targets []string) error {
 	if !regexp.MustCompile(`^\d+\.\d+\.\d+([-+][0-9A-Za-z.+-]+)?$`).MatchString(version) {
 		return fmt.Errorf("the version %q is not of the form 1.2.3 or 1.2.3-rc.1", version)
+	}
+	if !regexp.MustCompile(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`).MatchString(registryName) {
+		return fmt.Errorf("the registry name %q is not of the form io.github.OWNER/amkernel", registryName)
 	}
 	if err := clearEarlier(out); err != nil {
 		return err
 	}
 	var sums strings.Builder
-	for _, target := range targets {
-		outputs, err := pack(version, target)
-		if err != nil {
-			return fmt.Errorf("%s: %w", target, err)
-		}
-		for _, name := range slices.Sorted(maps.Keys(outputs)) {
-			if err := os.WriteFile(filepath.Join(out, name), outputs[name], 0o644); err != nil {
+	write := func(outputs ...file) error {
+		for _, output := range outputs {
+			if err := os.WriteFile(filepath.Join(out, output.name), output.data, output.mode); err != nil {
 				return err
 			}
-			fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(outputs[name]), name)
-			fmt.Println(filepath.Join(out, name))
+			fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(output.data), output.name)
+			fmt.Println(filepath.Join(out, output.name))
+		}
+		return nil
+	}
+	launcher, launcherErr := launcherPackage(version, registryName)
+	entry, entryErr := registryEntry(version, registryName)
+	if err := errors.Join(launcherErr, entryErr); err != nil {
+		return err
+	}
+	if err := write(launcher, entry); err != nil {
+		return err
+	}
+	for _, target := range targets {
+		outputs, err := pack(version, target)
+		if err == nil {
+			err = write(outputs...)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", target, err)
 		}
 	}
 	return os.WriteFile(filepath.Join(out, checksums), []byte(sums.String()), 0o644)
@@ -67,8 +83,8 @@ func clearEarlier(out string) error {
 	return os.MkdirAll(out, 0o755)
 }
 
-// pack returns a target's archive and bundle by file name.
-func pack(version, target string) (map[string][]byte, error) {
+// pack returns a target's archive, its bundle and, if npm has a name for the target, its npm package.
+func pack(version, target string) ([]file, error) {
 	goos, goarch, _ := strings.Cut(target, "-")
 	binary, err := build(version, goos, goarch)
 	if err != nil {
@@ -87,5 +103,11 @@ func pack(version, target string) (map[string][]byte, error) {
 	}
 	archive, archiveErr := write(stem, append(manual, binary, licenses))
 	bundle, bundleErr := zipped("", []file{manifest, binary, licenses})
-	return map[string][]byte{stem + extension: archive, stem + ".mcpb": bundle}, errors.Join(archiveErr, bundleErr)
+	outputs := []file{{stem + ".mcpb", 0o644, bundle}, {stem + extension, 0o644, archive}}
+	if nodePlatforms[goos] != "" && nodeArchitectures[goarch] != "" {
+		var tarball file
+		tarball, err = platformPackage(version, goos, goarch, binary, licenses)
+		outputs = append(outputs, tarball)
+	}
+	return outputs, errors.Join(archiveErr, bundleErr, err)
 }

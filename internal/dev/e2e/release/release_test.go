@@ -97,8 +97,8 @@ func TestDist(t *testing.T) {
 	run(t, source, "make", "dist", "VERSION=v"+version, "TARGETS="+native+" darwin-arm64 windows-amd64")
 	dist := filepath.Join(source, "dist")
 	stem := filepath.Join(dist, "amkernel-"+version+"-")
-	if checked := run(t, dist, "sha256sum", "--check", "SHA256SUMS"); strings.Count(checked, ": OK") != 6 {
-		t.Errorf("want three archives and three bundles:\n%s", checked)
+	if checked := run(t, dist, "sha256sum", "--check", "SHA256SUMS"); strings.Count(checked, ": OK") != 11 {
+		t.Errorf("want an archive, a bundle and an npm package for each of three targets, the launcher and server.json:\n%s", checked)
 	}
 
 	t.Run("reproducible", func(t *testing.T) {
@@ -115,6 +115,10 @@ func TestDist(t *testing.T) {
 		harness.Contains(t, run(t, dir, binary, "--version"), "amkernel "+version)
 		harness.Contains(t, run(t, dir, "cat", "THIRD_PARTY_LICENSES.txt"), "==== github.com/alecthomas/kong ====")
 		runsForAnyone(t, binary)
+	})
+	t.Run("npm", func(t *testing.T) {
+		t.Parallel()
+		checkNpm(t, dist)
 	})
 	for _, target := range []string{native, "darwin-arm64", "windows-amd64"} {
 		t.Run("bundle "+target, func(t *testing.T) {
