@@ -23,9 +23,6 @@ const (
 	stateLock   = "state.lock" // shared by those who read the variables
 )
 
-// Asleep is the holder of the variables of a kernel that has no process. It holds them while the session lasts.
-const Asleep = "asleep"
-
 // Saved describes a session's last state on disk.
 type Saved struct {
 	Record    string   `json:"record"` // the id of the last record that it holds
@@ -46,8 +43,8 @@ type Lost struct {
 }
 
 // Put replaces the session's state with the file or folder that fill makes at path, whole or not at all. Older
-// variables make way for it; if that is not enough, the error is ErrNoRoom. A state with a holder is the only copy:
-// it always fits, and stays until Release or the next Put. See Hold.
+// variables make way for it; if that is not enough, the error is ErrNoRoom. A state with a holder, such as "share ml",
+// is the only copy: it always fits, and stays, whatever --keep says, until Release or the next Put.
 func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) error {
 	w.putting.Lock()
 	defer w.putting.Unlock()
@@ -63,7 +60,7 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 	if saved.Bytes = sizeOf(path); err == nil && holder == "" {
 		err = w.makeRoom(saved.Bytes)
 	} else if err == nil {
-		err = w.Hold(holder)
+		err = files.Replace(filepath.Join(w.home(), heldFile), []byte(holder), 0o600)
 	}
 	if err == nil {
 		text, _ := json.Marshal(saved)
@@ -76,7 +73,7 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 	session := w.session()
 	session.unlessRead(func() error { return session.removeStatesBut(saved.Name) })
 	if holder == "" {
-		return w.Release()
+		return session.Release()
 	}
 	return nil
 }
@@ -91,18 +88,6 @@ func (s *Session) removeStatesBut(name string) (err error) {
 	return err
 }
 
-// Hold marks the session's variables as the only copy, which the bounds never remove. The holder is Asleep, or else a
-// name that lasts until Release, such as "share ml".
-func (w *Writer) Hold(holder string) error {
-	if err := w.claim(); err != nil {
-		return err
-	}
-	return files.Replace(filepath.Join(w.home(), heldFile), []byte(holder), 0o600)
-}
-
-// Release undoes Hold.
-func (w *Writer) Release() error { return w.session().Release() }
-
 // Release says that the variables are no longer the only copy: they were loaded whole, or given up.
 func (s *Session) Release() error {
 	if err := os.Remove(filepath.Join(s.home, heldFile)); !errors.Is(err, os.ErrNotExist) {
@@ -115,10 +100,7 @@ func (s *Session) Release() error {
 func (s *Session) Holder() string {
 	path := filepath.Join(s.home, heldFile)
 	holder := files.Peek(path)
-	switch {
-	case holder == Asleep && !s.Live():
-		return ""
-	case holder == "" && files.Exists(path):
+	if holder == "" && files.Exists(path) {
 		return "an unknown holder"
 	}
 	return holder
