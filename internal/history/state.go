@@ -20,7 +20,7 @@ const (
 	stateFolder = "state"
 	savedFile   = "saved.json"
 	heldFile    = "held"
-	stateLock   = "state.lock" // shared by those who read the variables
+	stateLock   = "state.lock" // shared by those who read or write the variables
 )
 
 // Saved describes a session's last state on disk.
@@ -51,6 +51,8 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 	saved.At, saved.Name = time.Now(), rand.Text()[:8]
 	path := filepath.Join(w.home(), stateFolder, saved.Name)
 	err := w.claim()
+	session := w.session()
+	done := session.lockState()
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
@@ -66,12 +68,11 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 		text, _ := json.Marshal(saved)
 		err = files.Replace(filepath.Join(w.home(), savedFile), text, 0o600)
 	}
-	if err != nil {
+	if done(); err != nil {
 		_ = removeAll(path)
 		return err
 	}
-	session := w.session()
-	session.unlessRead(func() error { return session.removeStatesBut(saved.Name) })
+	session.unlessInUse(func() error { return session.removeStatesBut(saved.Name) })
 	if holder == "" {
 		return session.Release()
 	}
@@ -135,18 +136,24 @@ func (s *Session) statePath(saved Saved) string {
 
 // UseState returns what Put last made, which stays until done is called. Ask CheckTerms before loading it.
 func (s *Session) UseState() (saved Saved, path string, done func(), err error) {
-	lock := flock.New(filepath.Join(s.home, stateLock))
-	_ = lock.RLock() // where there are no locks, loading may fail for a missing file, and says so
+	done = s.lockState()
 	saved, ok := s.Saved()
 	if !ok {
-		_ = lock.Close()
+		done()
 		return saved, "", nil, fmt.Errorf("the variables of session %s were not saved, or are no longer kept", s.ID)
 	}
-	return saved, s.statePath(saved), func() { _ = lock.Close() }, nil
+	return saved, s.statePath(saved), done, nil
 }
 
-// unlessRead removes something of the variables, unless someone is reading them, and reports whether it did.
-func (s *Session) unlessRead(remove func() error) bool {
+// lockState keeps the bounds away from the variables. Where there are no locks, a file may go missing, which shows.
+func (s *Session) lockState() (unlock func()) {
+	lock := flock.New(filepath.Join(s.home, stateLock))
+	_ = lock.RLock()
+	return func() { _ = lock.Close() }
+}
+
+// unlessInUse removes something of the variables, unless someone is reading or writing them, and reports whether it did.
+func (s *Session) unlessInUse(remove func() error) bool {
 	lock := flock.New(filepath.Join(s.home, stateLock))
 	defer lock.Close()
 	if free, err := lock.TryLock(); err == nil && !free {
@@ -155,7 +162,14 @@ func (s *Session) unlessRead(remove func() error) bool {
 	return remove() == nil
 }
 
-func (s *Session) evictState() bool { return s.unlessRead(s.removeState) }
+func (s *Session) evictState() bool {
+	return s.unlessInUse(func() error {
+		if s.Holder() != "" { // since the survey
+			return errors.New("it is held")
+		}
+		return s.removeState()
+	})
+}
 
 func (s *Session) removeState() error {
 	return errors.Join(removeAll(filepath.Join(s.home, savedFile)), removeAll(filepath.Join(s.home, stateFolder)), s.Release())
