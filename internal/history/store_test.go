@@ -210,7 +210,8 @@ func TestVariablesGoBeforeCellsAndTheOldestFirst(t *testing.T) {
 	}
 	r.Flush()
 	store.prune(store.root(), "", 0)
-	expect(t, "who has variables after many cells", fmt.Sprint(s.saved("share"), s.saved("newer"), s.saved("now")), "true false false")
+	expect(t, "who has variables after many cells", fmt.Sprint(s.saved("share"), s.saved("now")), "true false")
+	expect(t, "the sessions that are left", len(store.All("")), 2)
 	line := r.Session().Line()
 	if len(line) < 50 || len(line) > 100 || line[len(line)-1].ID != r.head || line.Gaps() == nil {
 		t.Errorf("%d of 201 cells are kept, with gaps before %v", len(line), line.Gaps())

@@ -33,16 +33,16 @@ type question struct {
 // Services answer with a body: text, a file's content or JSON.
 func (k *Keeper) Services() map[string]kernel.Service {
 	return map[string]kernel.Service{
-		"history.cells":    k.serve("RuntimeError", k.cells),
-		"history.show":     k.serve("UsageError", k.show),
-		"history.rerun":    k.serve("UsageError", k.rerun),
-		"history.kernels":  k.serve("UsageError", k.kernels),
-		"history.export":   k.serve("ValueError", k.export),
-		"history.notebook": k.serve("UsageError", k.notebook),
+		"history.cells":    k.serve(k.cells),
+		"history.show":     k.serve(k.show),
+		"history.rerun":    k.serve(k.rerun),
+		"history.kernels":  k.serve(k.kernels),
+		"history.export":   k.serve(k.export),
+		"history.notebook": k.serve(k.notebook),
 	}
 }
 
-func (k *Keeper) serve(exception string, answer func(question) ([]byte, error)) kernel.Service {
+func (k *Keeper) serve(answer func(question) ([]byte, error)) kernel.Service {
 	return func(_ context.Context, r kernel.Request) (any, error) {
 		var arguments struct {
 			Words, Path string
@@ -58,7 +58,7 @@ func (k *Keeper) serve(exception string, answer func(question) ([]byte, error)) 
 			err = errors.New("the answer is larger than 256 MiB; the command `amkernel export` has no such limit")
 		}
 		if err != nil {
-			return nil, &kernel.Exception{Type: exception, Message: err.Error()}
+			return nil, &kernel.Exception{Type: "ValueError", Message: err.Error()}
 		}
 		return kernel.Body{ReadCloser: io.NopCloser(bytes.NewReader(body)), Size: int64(len(body))}, nil
 	}

@@ -8,7 +8,6 @@ import stat
 from typing import Any
 
 from amkernel._core import channel, files
-from amkernel._errors import UsageError
 
 _LARGEST_NOTEBOOK = 256 << 20
 
@@ -35,9 +34,9 @@ def code_cells(path: str) -> list[str]:
     """Return the code of a notebook, cell by cell."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
-        raise UsageError(f"{path} is not a regular file")
+        raise ValueError(f"{path} is not a regular file")
     if status.st_size > _LARGEST_NOTEBOOK:
-        raise UsageError(f"{path} is larger than 256 MiB; clear its outputs")
+        raise ValueError(f"{path} is larger than 256 MiB; clear its outputs")
     with open(path, "rb") as file:
         found: list[str] = json.loads(text("history.notebook", body=file.read(_LARGEST_NOTEBOOK), path=path))
     return found

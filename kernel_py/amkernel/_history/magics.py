@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 
-from amkernel._errors import UsageError
 from amkernel._history import asking
-from amkernel._magics.use import Use
+from amkernel._magics.use import UsageError, Use
 
 _rerunning: list[str] = []  # the ids of the cells that are being run again, outermost first
 
@@ -14,13 +13,13 @@ _rerunning: list[str] = []  # the ids of the cells that are being run again, out
 def history(use: Use) -> None:
     """List the latest cells; show those of `5-9` whole; search with `-g TEXT`; or look into a session by its id."""
     line = use.line.strip()
-    print(asking.text("history.show", words=line if line.startswith("-g") else " ".join(use.words())), end="")
+    print(_ask(use, "history.show", line if line.startswith("-g") else " ".join(use.words())), end="")
 
 
 def rerun(use: Use) -> object:
     """Run the code of earlier cells again, as in `%rerun 3 5-7`. It stops at the first error."""
     value = None
-    for cell, execution, code in json.loads(asking.text("history.rerun", words=" ".join(use.words()))):
+    for cell, execution, code in json.loads(_ask(use, "history.rerun", " ".join(use.words()))):
         if cell in _rerunning:
             raise UsageError(f"%rerun: cell {execution} would rerun itself")
         _rerunning.append(cell)
@@ -31,6 +30,13 @@ def rerun(use: Use) -> object:
     return value
 
 
-def kernels(_use: Use) -> None:
+def kernels(use: Use) -> None:
     """List the named kernels."""
-    print(asking.text("history.kernels"), end="")
+    print(_ask(use, "history.kernels", ""), end="")
+
+
+def _ask(use: Use, op: str, words: str) -> str:
+    try:
+        return asking.text(op, words=words)
+    except ValueError as error:
+        raise UsageError(f"{use}: {error}") from None

@@ -21,9 +21,13 @@ _MODULE = type(sys)
 _FUNCTION = type(names.note)
 _SIZED = frozenset((str, bytes, bytearray, list, tuple, dict, set, frozenset))
 _SHAPED = frozenset(("numpy", "pandas", "polars", "pyarrow", "scipy", "torch"))
-_SHAPES = frozenset("ndarray DataFrame Series Index Table Tensor csr_matrix csr_array csc_matrix csc_array".split())
+_SHAPES = frozenset(
+    ["ndarray", "DataFrame", "Series", "Index", "Table", "Tensor", "csr_matrix", "csr_array", "csc_matrix", "csc_array"]
+)
 
-_identities: dict[str, int] | None = None  # of the variables before the cell; ids, since references would keep them alive
+_identities: dict[str, int] | None = (
+    None  # of the variables before the cell; ids, since references would keep them alive
+)
 
 
 def install() -> None:
@@ -105,4 +109,6 @@ def _version(package: str) -> str | None:
     except OSError:
         return None
     prefix, suffix = package.lower() + "-", ".dist-info"
-    return next((e[len(prefix) : -len(suffix)] for e in entries if e.lower().startswith(prefix) and e.endswith(suffix)), None)
+    return next(
+        (e[len(prefix) : -len(suffix)] for e in entries if e.lower().startswith(prefix) and e.endswith(suffix)), None
+    )
