@@ -21,7 +21,7 @@ func (c *approveCommand) Run() error { return c.answer(true) }
 func (c *denyCommand) Run() error    { return c.answer(false) }
 
 func (f answerFlags) answer(approve bool) error {
-	dir, err := f.dataDir()
+	dir, err := f.ResolveDataDir()
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ type auditCommand struct {
 type auditLogFlag struct{ dataDirFlag }
 
 func (f auditLogFlag) log() (*audit.Log, error) {
-	dir, err := f.dataDir()
+	dir, err := f.ResolveDataDir()
 	return audit.New(dir), err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 
+	"amkernel/internal/app"
 	"amkernel/internal/govern/policy"
 	"amkernel/internal/python/interpreter"
 	"amkernel/internal/python/workspace"
@@ -11,13 +12,13 @@ import (
 
 type checkCommand struct {
 	Script string `arg:"" help:"A Python file, or - for standard input."`
-	policyFlag
+	app.PolicySetting
 	Cwd    string `placeholder:"DIR" help:"The workspace (default: the current directory)."`
 	Python string `placeholder:"PATH" help:"The interpreter whose grammar counts (default: as for serve)."`
 }
 
 func (c *checkCommand) Run() error {
-	rules, err := c.loadPolicy()
+	rules, err := c.LoadPolicy()
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"amkernel/internal/app"
 	"amkernel/internal/cli/exec"
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/system/files"
@@ -24,7 +25,7 @@ type execCommand struct {
 	Kernel  string        `default:"default" help:"Which kernel of a shared host to use."`
 	Reset   bool          `help:"Start a shared kernel afresh first."`
 	Restore bool          `help:"Bring back a shared kernel's checkpoint first."`
-	kernelFlags
+	app.Settings
 	shareFlags
 }
 
@@ -48,7 +49,7 @@ func (c *execCommand) Run(common *commonFlags) error {
 	fromServer, replies := io.Pipe()
 	served := make(chan error, 1)
 	go func() {
-		served <- serveStream(ctx, requests, replies, &c.kernelFlags, callerFlags{Format: server.Structured, shareFlags: c.shareFlags}, common)
+		served <- serveStream(ctx, requests, replies, &c.Settings, callerFlags{Format: server.Structured, shareFlags: c.shareFlags}, common)
 		_, _ = requests.Close(), replies.Close()
 	}()
 	err = exec.Run(fromServer, toServer, exec.Options{

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"amkernel/internal/app"
 	"amkernel/internal/mcp/streamable"
 	"amkernel/internal/mcp/streamable/httpguard"
 	"amkernel/internal/python/workspace"
@@ -46,15 +47,14 @@ func (c *serveCommand) serveHTTP(ctx context.Context, common *commonFlags) error
 		return err
 	}
 	defer guard.Close()
-	c.keepFromKernels(config.TokenFile, config.KeyFile)
-	e, err := newEngine(&c.kernelFlags, common)
+	a, err := common.newApp(&c.Settings, app.Options{PrivateFiles: []string{config.TokenFile, config.KeyFile}})
 	if err != nil {
 		return err
 	}
-	return e.run(ctx, func() error {
+	return a.Run(ctx, func() error {
 		defer context.AfterFunc(ctx, guard.Close)()
 		fmt.Fprintf(os.Stderr, "amkernel: serving %s with the token in %s\n", guard.URL, config.TokenFile)
-		return guard.Serve(streamable.Handler(e.Server, c.caller()))
+		return guard.Serve(streamable.Handler(a.Server, c.caller()))
 	})
 }
 
@@ -68,7 +68,7 @@ func (c *serveCommand) guardConfig() (config httpguard.Config, err error) {
 	}
 	if config.TokenFile == "" {
 		var dir string
-		dir, err = c.dataDir()
+		dir, err = c.ResolveDataDir()
 		config.TokenFile = filepath.Join(dir, "http-token")
 	}
 	return config, err

@@ -18,7 +18,7 @@ type sendCommand struct {
 }
 
 func (c *sendCommand) Run() error {
-	share, err := c.share(c.Name)
+	share, err := namedShare(c.DataDirSetting, c.Name)
 	if err := errors.Join(err, shareFlags{Agent: c.Agent}.checkAgent()); err != nil {
 		return err
 	}

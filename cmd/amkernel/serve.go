@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"amkernel/internal/app"
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/mcp/stdio"
 	"amkernel/internal/python/workspace"
@@ -14,7 +15,7 @@ import (
 )
 
 type serveCommand struct {
-	kernelFlags
+	app.Settings
 	callerFlags
 	httpFlags
 }
@@ -46,29 +47,28 @@ func (c *serveCommand) Run(common *commonFlags) error {
 	if err != nil {
 		return err
 	}
-	return serveStream(ctx, in, out, &c.kernelFlags, c.callerFlags, common)
+	return serveStream(ctx, in, out, &c.Settings, c.callerFlags, common)
 }
 
 // serveStream serves one client, from kernels of this process or of a shared host.
-func serveStream(ctx context.Context, in io.Reader, out io.Writer, kernels *kernelFlags, caller callerFlags, common *commonFlags) error {
+func serveStream(ctx context.Context, in io.Reader, out io.Writer, kernels *app.Settings, caller callerFlags, common *commonFlags) error {
 	_, unusable := workspace.Resolve(kernels.Cwd)
 	if caller.Share != "" && (unusable == nil || caller.byHand) {
 		return attach(ctx, in, out, kernels, caller, common)
 	}
-	e, err := newEngine(kernels, common)
+	options := app.Options{OneClient: true}
+	if caller.Share != "" {
+		// This server only tells the client why it has no host. A folder made later must not start an unshared kernel.
+		options.Unusable = fmt.Errorf("%w. Then restart the client, to join the share %q", unusable, caller.Share)
+	}
+	a, err := common.newApp(kernels, options)
 	if err != nil {
 		return err
 	}
 	if unusable != nil {
-		e.Log.Error(unusable.Error()) // the tool's result says this too, but a person may look here first
+		a.Log.Error(unusable.Error()) // the tool's result says this too, but a person may look here first
 	}
-	if caller.Share != "" {
-		// This engine only tells the client why it has no host. A folder made later must not start an unshared kernel.
-		e.kernels.Workspace = func() (string, error) {
-			return "", fmt.Errorf("%w. Then restart the client, to join the share %q", unusable, caller.Share)
-		}
-	}
-	return e.serveOne(ctx, in, out, caller.caller())
+	return a.ServeOne(ctx, in, out, caller.caller())
 }
 
 func (f callerFlags) caller() server.Caller {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"amkernel/internal/app"
 	"amkernel/internal/share/host"
 	"amkernel/internal/system/names"
 	"amkernel/internal/system/units"
@@ -33,8 +34,8 @@ func (f shareFlags) checkAgent() error {
 	return nil
 }
 
-func (f dataDirFlag) share(name string) (host.Share, error) {
-	dir, err := f.dataDir()
+func namedShare(f app.DataDirSetting, name string) (host.Share, error) {
+	dir, err := f.ResolveDataDir()
 	if err != nil {
 		return host.Share{}, err
 	}
@@ -43,21 +44,21 @@ func (f dataDirFlag) share(name string) (host.Share, error) {
 
 // hostConfig is what a client hands to the host that it starts.
 type hostConfig struct {
-	Kernels *kernelFlags
+	Kernels *app.Settings
 	Common  *commonFlags
 	Idle    time.Duration
 }
 
-func attach(ctx context.Context, in io.Reader, out io.Writer, kernels *kernelFlags, caller callerFlags, common *commonFlags) error {
+func attach(ctx context.Context, in io.Reader, out io.Writer, kernels *app.Settings, caller callerFlags, common *commonFlags) error {
 	log, logErr := common.logger()
-	share, shareErr := kernels.share(caller.Share)
-	if err := errors.Join(logErr, shareErr, kernels.check(), caller.checkAgent()); err != nil {
+	share, shareErr := namedShare(kernels.DataDirSetting, caller.Share)
+	if err := errors.Join(logErr, shareErr, kernels.Check(), caller.checkAgent()); err != nil {
 		return err
 	}
 	if caller.byHand {
-		kernels.adopt(share.SavedSettings())
+		kernels.Adopt(share.SavedSettings())
 	}
-	settings, err := kernels.shareSettings(caller.byHand)
+	settings, err := kernels.ShareSettings(caller.byHand)
 	if err != nil {
 		return err
 	}
@@ -89,19 +90,19 @@ func (c *hostCommand) Run() (err error) {
 	if err := json.Unmarshal(inherited.Config, &config); err != nil {
 		return fmt.Errorf("amkernel has been replaced by another version; restart this client (%w)", err)
 	}
-	share, err := config.Kernels.share(c.Name)
+	share, err := namedShare(config.Kernels.DataDirSetting, c.Name)
 	if err != nil {
 		return err
 	}
 	logFile, logErr := share.StartLog()
 	config.Common.LogFile = cmp.Or(config.Common.LogFile, logFile)
-	settings, settingsErr := config.Kernels.shareSettings(false)
+	settings, settingsErr := config.Kernels.ShareSettings(false)
 	if err := errors.Join(logErr, settingsErr); err != nil {
 		return err
 	}
-	e, err := newEngine(config.Kernels, config.Common)
+	a, err := config.Common.newApp(config.Kernels, app.Options{})
 	if err != nil {
 		return err
 	}
-	return host.Run(ctx, inherited, host.Config{Share: share, Server: e.Server, Close: e.close, Settings: settings, Idle: config.Idle})
+	return host.Run(ctx, inherited, host.Config{Share: share, Server: a.Server, Close: a.Close, Settings: settings, Idle: config.Idle})
 }

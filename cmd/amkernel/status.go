@@ -18,7 +18,7 @@ type statusCommand struct {
 }
 
 func (c *statusCommand) Run() error {
-	dir, err := c.dataDir()
+	dir, err := c.ResolveDataDir()
 	if err != nil {
 		return err
 	}

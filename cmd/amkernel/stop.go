@@ -9,7 +9,7 @@ type stopCommand struct {
 }
 
 func (c *stopCommand) Run() error {
-	share, err := c.share(c.Name)
+	share, err := namedShare(c.DataDirSetting, c.Name)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (g *Governor) decide(ctx context.Context, request kernel.Request) (any, err
 		return nil, errors.New("no rule of the policy decides that")
 	}
 	question := approval.Request{
-		Agent: request.Agent, Kernel: request.Kernel, Workspace: g.workspace, Rule: met.Rule, Operation: met.Operation, Target: met.Target,
+		Agent: request.Agent, Kernel: request.Kernel, Workspace: g.options.Workspace, Rule: met.Rule, Operation: met.Operation, Target: met.Target,
 	}
 	if request.Cell != nil {
 		question.Title = request.Cell.Title
@@ -55,9 +55,6 @@ func (g *Governor) decide(ctx context.Context, request kernel.Request) (any, err
 
 // ask waits for a person. cell is nil for a thread that asks between cells.
 func (g *Governor) ask(ctx context.Context, request approval.Request, cell *kernel.Cell) (id string, outcome approval.Outcome) {
-	if cell != nil {
-		defer cell.Pause()()
-	}
 	question, err := g.desk.Ask(request, g.options.ApprovalTimeout)
 	if err != nil {
 		return "", approval.Outcome{Reason: err.Error()}
@@ -68,11 +65,12 @@ func (g *Governor) ask(ctx context.Context, request approval.Request, cell *kern
 		return question.ID, approval.Outcome{Reason: err.Error()}
 	}
 	if cell != nil {
-		cell.Note(fmt.Sprintf("The cell is paused until a person answers request %[1]s of policy rule %[2]q, for up to %[3]v. "+
-			"Ask the user to run `amkernel approve %[1]s` or `amkernel deny %[1]s`; you cannot answer it yourself.",
-			question.ID, request.Rule, g.options.ApprovalTimeout.Round(time.Second)))
-		defer cell.Note("")
-		defer g.questions.post(cell, question)()
+		defer cell.Ask(&kernel.Question{
+			Text: fmt.Sprintf("%s Request %s.", question.Request, question.ID), Expires: question.Expires, Approve: question.Reply,
+			Advice: fmt.Sprintf("The cell is paused until a person answers request %[1]s of policy rule %[2]q, for up to %[3]v. "+
+				"Ask the user to run `amkernel approve %[1]s` or `amkernel deny %[1]s`; you cannot answer it yourself.",
+				question.ID, request.Rule, g.options.ApprovalTimeout.Round(time.Second)),
+		})()
 	}
 	g.logger.Warn("waiting for a person: amkernel approve "+question.ID, "rule", request.Rule)
 	return question.ID, question.Wait(ctx)
@@ -86,8 +84,12 @@ func (g *Governor) record(about approval.Request, cell *kernel.Cell, status, rea
 	if about.Operation == string(policy.Spawn) && !g.options.AuditCode {
 		about.Target, _, _ = strings.Cut(about.Target, " ")
 	}
+	execution := 0
+	if cell != nil {
+		execution = cell.Execution()
+	}
 	return g.log.Append(audit.Record{
-		Kind: audit.Decision, Agent: about.Agent, Kernel: about.Kernel, Execution: g.execution(cell), Title: about.Title,
+		Kind: audit.Decision, Agent: about.Agent, Kernel: about.Kernel, Execution: execution, Title: about.Title,
 		Status: status, Rule: about.Rule, Operation: about.Operation, Target: about.Target, Approval: about.ID, Reason: reason,
 	})
 }

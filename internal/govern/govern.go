@@ -3,7 +3,6 @@ package govern
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -18,7 +17,9 @@ import (
 // Options are the operator's choices.
 type Options struct {
 	DataDir         func() (string, error) // asked only when something is kept there
-	Policy          *policy.Policy         // nil is none
+	Workspace       string                 // needed only with a policy
+	Log             *slog.Logger
+	Policy          *policy.Policy // nil is none
 	ApprovalTimeout time.Duration
 	Audit           bool
 	AuditCode       bool // implies Audit
@@ -27,53 +28,53 @@ type Options struct {
 
 // A Governor is shared by all kernels and sessions of a server.
 type Governor struct {
-	options   Options
-	workspace string // set only with a policy
-	logger    *slog.Logger
+	options Options
+	logger  *slog.Logger
 
 	log    *audit.Log // nil without Audit
 	desk   *approval.Desk
 	memory func() (*memory.Store, error)
-
-	executions sync.Map // the number of each running *kernel.Cell, under Audit
-	questions  questions
 }
 
-// New adds what the options ask for to the kernels' configuration. It touches no disk.
-func New(options Options, config *kernel.Config) (*Governor, error) {
-	g := &Governor{options: options, logger: config.Log}
+// New touches no disk.
+func New(options Options) (*Governor, error) {
+	if options.Policy != nil && options.ApprovalTimeout <= 0 {
+		return nil, errors.New("--approval-timeout must be above 0")
+	}
+	g := &Governor{options: options, logger: options.Log}
 	g.memory = sync.OnceValues(func() (*memory.Store, error) {
 		dir, err := options.DataDir()
 		return memory.New(dir, options.MemoryQuota), err
 	})
-	for op, service := range g.memoryServices() {
-		config.Offer(op, service)
-	}
 	if audited := options.Audit || options.AuditCode; audited || g.Asks() {
 		dir, err := options.DataDir()
 		if err != nil {
 			return nil, err
 		}
-		g.desk = approval.NewDesk(dir)
-		if audited {
-			g.log, config.Observer = audit.New(dir), cellRecorder{g}
+		if g.desk = approval.NewDesk(dir); audited {
+			g.log = audit.New(dir)
 		}
 	}
-	if options.Policy == nil {
-		return g, nil
-	}
-	if options.ApprovalTimeout <= 0 {
-		return nil, errors.New("--approval-timeout must be above 0")
-	}
-	var err error
-	if g.workspace, err = config.Workspace(); err != nil {
-		return nil, fmt.Errorf("the policy's paths need a workspace: %w", err)
-	}
-	compiled := options.Policy.Compile(g.workspace)
-	compiled.ReportAll = g.Audits()
-	config.Policy = compiled
-	config.Offer("policy.decide", g.decide)
 	return g, nil
+}
+
+// Services answers Python's requests about memory and the policy.
+func (g *Governor) Services() map[string]kernel.Service {
+	services := g.memoryServices()
+	if g.options.Policy != nil {
+		services["policy.decide"] = g.decide
+	}
+	return services
+}
+
+// Prepare hands a new kernel the policy.
+func (g *Governor) Prepare(launch *kernel.Launch) error {
+	if g.options.Policy != nil {
+		compiled := g.options.Policy.Compile(g.options.Workspace)
+		compiled.ReportAll = g.Audits()
+		launch.Settings["policy"] = compiled
+	}
+	return nil
 }
 
 // Asks reports whether a cell may ever wait for a person.

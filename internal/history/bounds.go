@@ -146,21 +146,19 @@ func (s *Store) survey(root, except string) (found survey) {
 				continue
 			}
 			found.cells = append(found.cells, cellPortions(dir)...)
-			live, held := session.Own() || session.claimed(), session.Holder() != ""
-			if !live && !held {
+			inUse := session.Own() || session.claimed() || session.Holder() != ""
+			if !inUse {
 				found.ended = append(found.ended, session)
 			}
 			saved, usable := session.Saved()
 			switch {
 			case session.ID == except || !files.IsDir(filepath.Join(dir, stateFolder)):
-			case held:
+			case inUse:
 				found.fixed += saved.Bytes
-			case !usable && !live: // damaged, or its server was killed before it could finish or remove them
+			case !usable: // damaged, or its server was killed before it could finish or remove them
 				session.evictState()
-			case usable:
-				if !live {
-					_ = session.removeStatesBut(saved.Name)
-				}
+			default:
+				_ = session.removeStatesBut(saved.Name)
 				found.variables = append(found.variables, portion{saved.Bytes, session.Updated, session.evictState})
 			}
 		}

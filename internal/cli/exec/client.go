@@ -7,40 +7,40 @@ import (
 
 	"amkernel/internal/mcp/rpcline"
 	"amkernel/internal/output/artifact"
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/reply"
 )
 
 // A client calls amkernel's tool and reads its artifacts.
 type client struct{ *rpcline.Client }
 
 // call returns a cell's result both as it came and decoded.
-func (c client) call(arguments map[string]any) (json.RawMessage, *result.Result, error) {
-	var reply struct {
+func (c client) call(arguments map[string]any) (json.RawMessage, *reply.Result, error) {
+	var answer struct {
 		IsError bool
 		Content []struct{ Text string }
 	}
-	if err := c.Request(rpcline.MethodCall, map[string]any{"name": "python_exec", "arguments": arguments}, &reply); err != nil {
+	if err := c.Request(rpcline.MethodCall, map[string]any{"name": "python_exec", "arguments": arguments}, &answer); err != nil {
 		return nil, nil, err
 	}
-	if len(reply.Content) == 0 {
-		return nil, nil, errors.New("the reply has no content")
+	if len(answer.Content) == 0 {
+		return nil, nil, errors.New("the answer has no content")
 	}
-	text, decoded := reply.Content[0].Text, &result.Result{}
-	if reply.IsError {
+	text, decoded := answer.Content[0].Text, &reply.Result{}
+	if answer.IsError {
 		return nil, nil, errors.New(text)
 	}
 	return json.RawMessage(text), decoded, json.Unmarshal([]byte(text), decoded)
 }
 
 func (c client) read(uri string) ([]byte, error) {
-	var reply struct {
+	var answer struct {
 		Contents [1]struct {
 			Text string
 			Blob []byte
 		}
 	}
-	err := c.Request(rpcline.MethodRead, map[string]string{"uri": uri}, &reply)
-	return append(reply.Contents[0].Blob, reply.Contents[0].Text...), err
+	err := c.Request(rpcline.MethodRead, map[string]string{"uri": uri}, &answer)
+	return append(answer.Contents[0].Blob, answer.Contents[0].Text...), err
 }
 
 // download writes all of an artifact, part by part if it has a manifest.

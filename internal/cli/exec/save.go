@@ -10,20 +10,20 @@ import (
 	"strings"
 
 	"amkernel/internal/output/artifact"
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/reply"
 )
 
 // maxStem leaves room for a number and an extension within the 255 bytes that file systems allow.
 const maxStem = 200
 
 // save writes a result's artifacts to the output directory, those listed only in its index too.
-func (s shell) save(r *result.Result) error {
+func (s shell) save(r *reply.Result) error {
 	if s.OutDir == "" {
 		return nil
 	}
 	for _, ref := range r.Artifacts {
 		refs := []artifact.Ref{ref}
-		if ref.Name == result.IndexName {
+		if ref.Name == reply.IndexName {
 			refs = append(refs, s.indexed(ref)...)
 		}
 		for _, ref := range refs {
@@ -37,7 +37,7 @@ func (s shell) save(r *result.Result) error {
 
 func (s shell) indexed(ref artifact.Ref) (refs []artifact.Ref) {
 	var text strings.Builder
-	var index struct{ Displays []result.Display }
+	var index struct{ Displays []reply.Display }
 	if s.download(&text, ref) != nil || json.Unmarshal([]byte(text.String()), &index) != nil {
 		return nil
 	}

@@ -11,7 +11,8 @@ import (
 
 	"amkernel/internal/mcp/rpcline"
 	"amkernel/internal/output/artifact"
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
+	"amkernel/internal/output/reply"
 )
 
 // ClientName is how the shell introduces itself.
@@ -50,7 +51,7 @@ func Run(fromServer io.Reader, toServer io.Writer, options Options) error {
 			return err
 		}
 		if exitedCleanly(r) {
-			r.Status, r.Error = result.Completed, nil
+			r.Status, r.Error = record.Completed, nil
 		}
 		if s.JSON {
 			_, err = fmt.Fprintf(s.Stdout, "%s\n", raw)
@@ -60,7 +61,7 @@ func Run(fromServer io.Reader, toServer io.Writer, options Options) error {
 		if err := errors.Join(err, s.save(r)); err != nil {
 			return err
 		}
-		if r.Status != result.Completed {
+		if r.Status != record.Completed {
 			return ErrCellFailed
 		}
 	}
@@ -68,12 +69,12 @@ func Run(fromServer io.Reader, toServer io.Writer, options Options) error {
 }
 
 // exitedCleanly holds after sys.exit(0), with which a script says that it has succeeded. Only that exit has no traceback.
-func exitedCleanly(r *result.Result) bool {
+func exitedCleanly(r *reply.Result) bool {
 	return r.Error != nil && r.Error.Type == "SystemExit" && len(r.Error.Traceback) == 0
 }
 
 // print keeps the cell's two streams apart and whole, so that they can be redirected.
-func (s shell) print(r *result.Result) error {
+func (s shell) print(r *reply.Result) error {
 	for _, earlier := range r.Earlier {
 		fmt.Fprintf(s.Stderr, "[earlier result, of execution %d]\n%s\n", earlier.ExecutionCount, earlier.Text())
 	}
@@ -95,12 +96,12 @@ func (s shell) print(r *result.Result) error {
 	}
 	for _, d := range r.Displays {
 		if d.Artifact == nil {
-			shown = append(shown, result.ValueText(d.Value))
+			shown = append(shown, reply.ValueText(d.Value))
 		} else if s.OutDir == "" {
 			said = append(said, fmt.Sprintf("[%s %q was not saved; name a directory with --out]", d.Kind, d.Artifact.Name))
 		}
 	}
-	return errors.Join(printLines(s.Stdout, r.Stdout, append(shown, result.ValueText(r.Result))), printLines(s.Stderr, r.Stderr, append(said, r.Remarks())))
+	return errors.Join(printLines(s.Stdout, r.Stdout, append(shown, reply.ValueText(r.Result))), printLines(s.Stderr, r.Stderr, append(said, r.Commentary())))
 }
 
 // printLines starts on a line of its own after the text printed before.

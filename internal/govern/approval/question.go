@@ -29,13 +29,12 @@ type Question struct {
 	desk    *Desk
 	lock    *flock.Flock
 	replies chan bool
-	done    chan struct{}
 }
 
 // Ask opens a question. The caller must Wait for it.
 func (d *Desk) Ask(request Request, timeout time.Duration) (*Question, error) {
 	request.Version, request.ID, request.Expires = formatVersion, newID(), time.Now().Add(timeout)
-	q := &Question{request, d, flock.New(d.path(request.ID, held)), make(chan bool, 1), make(chan struct{})}
+	q := &Question{request, d, flock.New(d.path(request.ID, held)), make(chan bool, 1)}
 	if err := q.publish(); err != nil {
 		d.remove(q.ID, q.lock)
 		return nil, fmt.Errorf("cannot ask for approval: %w", err)
@@ -68,22 +67,8 @@ func (q *Question) Reply(approve bool) {
 	}
 }
 
-// Done is closed once the question has ended.
-func (q *Question) Done() <-chan struct{} { return q.done }
-
-// Ended reports whether Done is closed.
-func (q *Question) Ended() bool {
-	select {
-	case <-q.done:
-		return true
-	default:
-		return false
-	}
-}
-
 // Wait ends the question. Anything but a person's yes in time is a denial.
 func (q *Question) Wait(ctx context.Context) Outcome {
-	defer close(q.done)
 	defer q.desk.remove(q.ID, q.lock)
 	outcome := q.await(ctx)
 	if unlock, err := q.desk.takeTurn(); err == nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"amkernel/internal/run/kernel"
 	"amkernel/internal/run/scheduler"
 	"amkernel/internal/system/names"
 )
@@ -27,7 +28,7 @@ const (
 	defaultTimeout = 30 * time.Second
 )
 
-var argumentNames = []string{"code", "title", "timeout", "reset", "packages", "kernel", "wait", "interrupt", "restore"}
+var argumentNames = []string{"code", "title", "timeout", "reset", "packages", "kernel", "wait", "interrupt", "restore", "checkpoint", "stdin"}
 
 var packagePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$`) })
 
@@ -44,7 +45,7 @@ func parseArguments(raw json.RawMessage) (scheduler.Call, error) {
 		if !slices.Contains(argumentNames, name) {
 			return call, fmt.Errorf("unknown argument %.80q; there are only %s", name, strings.Join(argumentNames, ", "))
 		}
-		if string(value) == "null" || string(value) == `""` {
+		if string(value) == "null" || string(value) == `""` && name != "stdin" {
 			continue
 		}
 		if err := setArgument(&call, name, value); err != nil {
@@ -52,11 +53,14 @@ func parseArguments(raw json.RawMessage) (scheduler.Call, error) {
 		}
 	}
 	hasCode := given["code"] != nil && string(given["code"]) != "null"
-	if !hasCode && !call.Interrupt && !call.Reset && !call.Restore {
-		return call, errors.New("`code` is required unless `interrupt`, `reset` or `restore` is given. It is a string; an empty one waits for a running cell")
+	if !hasCode && !call.Interrupt && !call.Reset && !call.Restore && call.Stdin == nil {
+		return call, errors.New("`code` is required unless `interrupt`, `reset`, `restore` or `stdin` is given. It is a string; an empty one waits for a running cell")
 	}
 	if call.Reset && call.Restore {
 		return call, errors.New("`reset` and `restore` cannot be used together")
+	}
+	if call.Checkpoint != "" && !call.Restore {
+		return call, errors.New("`checkpoint` needs `restore: true`")
 	}
 	return call, nil
 }
@@ -90,6 +94,14 @@ func setArgument(call *scheduler.Call, name string, value json.RawMessage) (err 
 		call.Interrupt, err = boolean(value)
 	case "restore":
 		call.Restore, err = boolean(value)
+	case "checkpoint":
+		if call.Checkpoint = unquoted(value); !names.Valid(call.Checkpoint) || strings.ContainsAny(string(value[:1]), "tf") {
+			return errors.New("must be an execution number, a name, `previous`, or an id that %history shows")
+		}
+	case "stdin":
+		if json.Unmarshal(value, &call.Stdin) != nil || len(*call.Stdin) > kernel.MaxStdin {
+			return errors.New("must be a string of at most 1 MiB (1048576 bytes) of UTF-8")
+		}
 	case "packages":
 		call.Packages, err = packageNames(value)
 	}

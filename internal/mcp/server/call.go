@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"amkernel/internal/mcp/ticket"
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/run/kernel"
 	"amkernel/internal/run/scheduler"
 )
 
@@ -20,10 +20,9 @@ type ToolCall struct {
 	Request *mcp.CallToolRequest
 	Ticket  *ticket.Ticket
 
-	submitted func(*scheduler.Waiter) // if set, told once the call has its place
-
-	format Format
-	fate   string // whether the cell ran, as far as is known now
+	profile profile
+	asked   *kernel.Question // the approval that it was detached for
+	fate    string           // whether the cell ran, as far as is known now
 }
 
 func (s *Session) callTool(ctx context.Context, request *mcp.CallToolRequest) (answer *mcp.CallToolResult, err error) {
@@ -37,15 +36,21 @@ func (s *Session) callTool(ctx context.Context, request *mcp.CallToolRequest) (a
 	if call.Call, err = parseArguments(request.Params.Arguments); err != nil {
 		return refusal(fmt.Sprintf("Invalid arguments: %v. Nothing ran.", err)), nil
 	}
-	profile := s.profile(request)
-	call.Agent, call.Arrived, call.format = s.Agent(request), call.Ticket.Arrived(), profile.format
-	if !call.WaitExplicit {
-		call.Wait = profile.wait
+	call.Agent, call.Arrived, call.profile = s.Agent(request), call.Ticket.Arrived(), s.profile(request)
+	call.profile.fillDefaults(&call.Call)
+	if s.Roots != nil {
+		if question := s.Roots.learn(s, call); question != nil {
+			return question, nil
+		}
 	}
-	return s.Execute(call)
+	if params := request.Params; (params.RequestState != "" || len(params.InputResponses) > 0) && !s.retries.resume(call) {
+		return refusal("This retry answers no request that is open. Nothing ran again; call with empty `code` to get the cell's result."), nil
+	}
+	s.offerForms(call)
+	return s.execute(call)
 }
 
-// execute returns an error only when there is to be no result: the call was cancelled, lost or detached.
+// execute returns an error only when there is to be no result: the call was cancelled or lost.
 func (s *Session) execute(call *ToolCall) (*mcp.CallToolResult, error) {
 	live := startProgress(call)
 	reply, err := s.await(call)
@@ -54,7 +59,9 @@ func (s *Session) execute(call *ToolCall) (*mcp.CallToolResult, error) {
 	switch {
 	case isRefusal:
 		return refusal(fmt.Sprintf("The cell did not run: %v.", refused)), nil
-	case errors.Is(err, scheduler.ErrDetached), err != nil && call.Ticket.Context().Err() != nil:
+	case errors.Is(err, scheduler.ErrDetached):
+		return s.retries.expect(call), nil
+	case err != nil && call.Ticket.Context().Err() != nil:
 		return nil, err
 	case err != nil:
 		call.fate = "The cell may have run, and the kernel's variables are lost."
@@ -63,25 +70,26 @@ func (s *Session) execute(call *ToolCall) (*mcp.CallToolResult, error) {
 	rendered := false
 	call.Ticket.OnSettled(func(written bool) { reply.Settle(written && rendered) })
 	call.fate = "The cell ran; its result will come with the next call."
-	fitted := result.Fit(reply.Delivery, s.PreviewBytes)
+	reply.MaxLines = call.profile.maxLines
+	fitted := reply.Result(s.PreviewBytes)
 	fitted.Output.Live = liveness
-	answer := render(fitted, call.format, hasLinks(call.Request.ProtocolVersion()))
+	answer := render(fitted, call.profile.format, hasLinks(call.Request.ProtocolVersion()))
+	if s.Amend != nil {
+		s.Amend(call.Request, reply.Record.ID, answer)
+	}
 	rendered = true
 	return answer, nil
 }
 
 func (s *Session) await(call *ToolCall) (*scheduler.Reply, error) {
 	call.Ticket.AwaitTurn()
-	waiter, err := s.Scheduler.Submit(call.Ticket.Context(), call.Call)
+	err := s.Scheduler.Submit(call.Ticket.Context(), &call.Call)
 	call.Ticket.Release()
 	if err != nil {
 		return nil, err
 	}
 	call.fate = "The cell may have run."
-	if call.submitted != nil {
-		call.submitted(waiter)
-	}
-	return waiter.Await()
+	return call.Await()
 }
 
 func (c *ToolCall) internalFailure(fault any) *mcp.CallToolResult {
@@ -90,11 +98,4 @@ func (c *ToolCall) internalFailure(fault any) *mcp.CallToolResult {
 
 func refusal(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-}
-
-func refuseUnknownTool(request *mcp.CallToolRequest) (mcp.Result, error) {
-	answer := &mcp.CallToolResult{}
-	err := markComplete(answer, request.ProtocolVersion())
-	answer.IsError, answer.Content = true, refusal(fmt.Sprintf("Unknown tool: %.200s", request.Params.Name)).Content
-	return answer, err
 }

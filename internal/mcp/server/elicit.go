@@ -4,16 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"amkernel/internal/govern"
-	"amkernel/internal/govern/approval"
-	"amkernel/internal/run/scheduler"
+	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/run/kernel"
 )
 
 const (
@@ -22,118 +19,79 @@ const (
 	approvalField = "approve"
 )
 
-// An elicitor puts the questions of the cell that a call waits for to that call's client.
-type elicitor struct {
-	governor *govern.Governor
-	retries  *retries
-	next     func(*ToolCall) (*mcp.CallToolResult, error)
-	shown    sync.Map // each *approval.Question that is on this client's screen
-}
-
-func (e *elicitor) execute(call *ToolCall) (*mcp.CallToolResult, error) {
-	if params := call.Request.Params; params.RequestState != "" || len(params.InputResponses) > 0 {
-		if !e.resume(call) {
-			return refusal("This retry answers no request that is open. Nothing ran again; call with empty `code` to get the cell's result."), nil
+// offerForms has the approvals that the call's cell waits for put to a client that can show them.
+func (s *Session) offerForms(call *ToolCall) {
+	client := call.Request.ClientCapabilities()
+	if client == nil || client.Elicitation == nil || client.Elicitation.Form == nil && client.Elicitation.URL != nil {
+		return
+	}
+	call.Approve = func(question *kernel.Question) (detach bool) {
+		if call.Request.ProtocolVersion() >= rpcline.FirstStateless {
+			call.asked = question
+			return true
 		}
-	}
-	if !showsForms(call.Request.ClientCapabilities()) {
-		return e.next(call)
-	}
-	ctx, stop := context.WithCancel(call.Ticket.Context())
-	defer stop()
-	var asked *approval.Question
-	detach := make(chan struct{})
-	call.Detach = detach
-	call.submitted = func(waiter *scheduler.Waiter) {
-		go func() {
-			for ctx.Err() == nil {
-				question := e.governor.AwaitQuestion(ctx, waiter.Cell())
-				switch {
-				case question == nil:
-				case call.Request.ProtocolVersion() >= firstStateless:
-					asked = question
-					close(detach)
-					return
-				default:
-					e.elicit(ctx, call, question)
-				}
-			}
-		}()
-	}
-	answer, err := e.next(call)
-	if errors.Is(err, scheduler.ErrDetached) {
-		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{approvalField: form(asked)}, RequestState: e.retries.expect(asked)}, nil
-	}
-	return answer, err
-}
-
-// elicit returns when the question has ended or ctx has. The form stays up for as long as the question is open, also
-// after the call has answered `running`. If the client fails to show it, the commands can still answer.
-func (e *elicitor) elicit(ctx context.Context, call *ToolCall, question *approval.Question) {
-	if _, shown := e.shown.LoadOrStore(question, true); !shown {
-		asking, withdraw := context.WithCancel(context.WithoutCancel(call.Context))
-		go func() {
-			if response, err := call.Request.Session.Elicit(asking, form(question)); err == nil {
-				question.Reply(approves(response))
-			}
-		}()
-		go func() {
-			<-question.Done()
-			withdraw()
-			e.shown.Delete(question)
-		}()
-	}
-	select {
-	case <-question.Done():
-	case <-ctx.Done():
-	}
-}
-
-// resume passes on a retry's answer, and turns the call into a wait for the cell that is under way.
-func (e *elicitor) resume(call *ToolCall) bool {
-	question := e.retries.take(call.Request.Params.RequestState)
-	if question == nil || question.Agent != call.Agent {
+		s.elicit(call, question)
 		return false
 	}
-	if response, ok := call.Request.Params.InputResponses[approvalField].(*mcp.ElicitResult); ok {
-		question.Reply(approves(response))
-		<-question.Done()
-	}
-	call.Kernel, call.Code = question.Kernel, ""
-	call.Reset, call.Restore, call.Interrupt = false, false, false
-	return true
 }
 
-func showsForms(client *mcp.ClientCapabilities) bool {
-	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
+// elicit leaves the form up for as long as the question is open, also after the call has answered `running`.
+// If the client fails to show it, the commands can still answer.
+func (s *Session) elicit(call *ToolCall, question *kernel.Question) {
+	if _, shown := s.formsShown.LoadOrStore(question, true); shown {
+		return
+	}
+	asking, withdraw := context.WithCancel(context.WithoutCancel(call.Context))
+	go func() {
+		if response, err := call.Request.Session.Elicit(asking, form(question)); err == nil {
+			question.Approve(approves(response))
+		}
+	}()
+	go func() {
+		<-question.Closed()
+		withdraw()
+		s.formsShown.Delete(question)
+	}()
 }
 
 // form has a field to tick, so that a client that accepts forms unseen approves nothing.
-func form(question *approval.Question) *mcp.ElicitParams {
+func form(question *kernel.Question) *mcp.ElicitParams {
 	field := &schema{Type: "boolean", Title: "Allow this once", Default: json.RawMessage("false")}
-	return &mcp.ElicitParams{
-		Mode:            "form",
-		Message:         fmt.Sprintf("%s Request %s.", question.Request, question.ID),
-		RequestedSchema: object(properties{approvalField: field}),
-	}
+	return &mcp.ElicitParams{Mode: "form", Message: question.Text, RequestedSchema: object(properties{approvalField: field})}
 }
 
 func approves(response *mcp.ElicitResult) bool {
 	return response != nil && response.Action == "accept" && response.Content[approvalField] == true
 }
 
-// retries maps each requestState that was handed out to its question. A state is random, and good for one retry.
+// retries maps each requestState that was handed out to its retry. A state is random, and good for one.
 type retries struct{ byState sync.Map }
 
-func (r *retries) expect(question *approval.Question) string {
-	state := rand.Text()
-	r.byState.Store(state, question)
-	time.AfterFunc(time.Until(question.Expires)+retryPatience, func() { r.byState.Delete(state) })
-	return state
+type retry struct {
+	question      *kernel.Question
+	agent, kernel string
 }
 
-func (r *retries) take(state string) *approval.Question {
-	stored, _ := r.byState.LoadAndDelete(state)
-	question, _ := stored.(*approval.Question)
-	return question
+// expect is the answer that has a stateless client ask its user, and call again.
+func (r *retries) expect(call *ToolCall) *mcp.CallToolResult {
+	state := rand.Text()
+	r.byState.Store(state, retry{call.asked, call.Agent, call.Kernel})
+	time.AfterFunc(time.Until(call.asked.Expires)+retryPatience, func() { r.byState.Delete(state) })
+	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{approvalField: form(call.asked)}, RequestState: state}
+}
+
+// resume passes on a retry's answer, and turns the call into a wait for the cell that is under way.
+func (r *retries) resume(call *ToolCall) bool {
+	stored, _ := r.byState.LoadAndDelete(call.Request.Params.RequestState)
+	expected, ok := stored.(retry)
+	if !ok || expected.agent != call.Agent {
+		return false
+	}
+	if response, ok := call.Request.Params.InputResponses[approvalField].(*mcp.ElicitResult); ok {
+		expected.question.Approve(approves(response))
+		<-expected.question.Closed()
+	}
+	call.CellSpec = kernel.CellSpec{Agent: call.Agent, Kernel: expected.kernel, Timeout: call.Timeout}
+	call.Interrupt, call.TimeoutExplicit = false, false
+	return true
 }

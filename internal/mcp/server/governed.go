@@ -11,9 +11,8 @@ import (
 	"amkernel/internal/govern"
 )
 
-// Governed is the extension that offers a governor's resources and prompts, and puts its questions to the client.
+// Governed is the extension that offers a governor's resources and prompts.
 func Governed(governor *govern.Governor) func(*Session) {
-	retries := &retries{} // shared, since a stateless client's retry may reach another session
 	return func(s *Session) {
 		g := governed{s, governor}
 		s.Capabilities.Prompts = &mcp.PromptCapabilities{}
@@ -24,9 +23,6 @@ func Governed(governor *govern.Governor) func(*Session) {
 			s.MCP.AddResourceTemplate(&mcp.ResourceTemplate{Name: t.Name, URITemplate: t.URI, Description: t.Description, MIMEType: "application/json"}, g.read)
 		}
 		s.MCP.AddReceivingMiddleware(g.routeReads)
-		if governor.Asks() {
-			s.Execute = (&elicitor{governor: governor, retries: retries, next: s.Execute}).execute
-		}
 	}
 }
 

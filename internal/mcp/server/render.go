@@ -7,11 +7,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"amkernel/internal/output/artifact"
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/reply"
 )
 
 // render gives a result in one of the two formats. Each is complete alone, as clients show a model different parts.
-func render(r *result.Result, format Format, withLinks bool) *mcp.CallToolResult {
+func render(r *reply.Result, format Format, withLinks bool) *mcp.CallToolResult {
 	answer, text := &mcp.CallToolResult{}, &mcp.TextContent{}
 	if format == Text {
 		text.Text, withLinks = r.Text(), false

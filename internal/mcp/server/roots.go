@@ -39,34 +39,31 @@ func (r *Roots) First() string {
 	return ""
 }
 
-// Extend is the extension. It goes after those that read a call's input responses, and so sees the call before them.
-func (r *Roots) Extend(s *Session) {
-	next := s.Execute
-	s.Execute = func(call *ToolCall) (*mcp.CallToolResult, error) {
-		request := call.Request
-		switch client := request.ClientCapabilities(); {
-		case request.Params.RequestState == rootsRequest:
-			listed, _ := request.Params.InputResponses[rootsRequest].(*mcp.ListRootsResult)
+// learn settles the roots, or returns the answer that asks a stateless client for them.
+func (r *Roots) learn(s *Session, call *ToolCall) *mcp.CallToolResult {
+	request := call.Request
+	switch client := request.ClientCapabilities(); {
+	case request.Params.RequestState == rootsRequest:
+		listed, _ := request.Params.InputResponses[rootsRequest].(*mcp.ListRootsResult)
+		r.settle(listed)
+		request.Params.RequestState, request.Params.InputResponses = "", nil
+	case r.first.Load() != nil:
+	case client == nil || client.RootsV2 == nil:
+		r.settle(nil)
+	case request.ProtocolVersion() >= rpcline.FirstStateless:
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{rootsRequest: &mcp.ListRootsParams{}}, RequestState: rootsRequest}
+	default:
+		r.asking.Do(func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(call.Context), rootsPatience)
+			defer cancel()
+			listed, err := request.Session.ListRoots(ctx, nil)
+			if err != nil {
+				s.Log.Warn("the client did not list its roots", "error", err)
+			}
 			r.settle(listed)
-			request.Params.RequestState, request.Params.InputResponses = "", nil
-		case r.first.Load() != nil:
-		case client == nil || client.RootsV2 == nil:
-			r.settle(nil)
-		case request.ProtocolVersion() >= rpcline.FirstStateless:
-			return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{rootsRequest: &mcp.ListRootsParams{}}, RequestState: rootsRequest}, nil
-		default:
-			r.asking.Do(func() {
-				ctx, cancel := context.WithTimeout(context.WithoutCancel(call.Context), rootsPatience)
-				defer cancel()
-				listed, err := request.Session.ListRoots(ctx, nil)
-				if err != nil {
-					s.Log.Warn("the client did not list its roots", "error", err)
-				}
-				r.settle(listed)
-			})
-		}
-		return next(call)
+		})
 	}
+	return nil
 }
 
 func (r *Roots) settle(listed *mcp.ListRootsResult) {
@@ -92,7 +89,7 @@ func pathOf(uri, goos string) string {
 		return only(local, parsed.Path)
 	}
 	path := strings.TrimPrefix(parsed.Path, "/") // /c:/Users
-	if strings.HasSuffix(parsed.Host, ":") { // file://C:/Users, from a client that only put the scheme in front
+	if strings.HasSuffix(parsed.Host, ":") {     // file://C:/Users, from a client that only put the scheme in front
 		path = parsed.Host + parsed.Path
 	} else if !local {
 		path = "//" + parsed.Host + parsed.Path

@@ -71,6 +71,9 @@ func inputSchema(p profile) *schema {
 			Description: "Seconds after which the call answers `running` while the cell goes on. " + p.waitAdvice()},
 		"interrupt": flag("First stop the cell that is running in this kernel."),
 		"restore":   flag("First bring back the variables from before the latest cell, after a crash or to undo it."),
+		"checkpoint": {Type: "string", MaxLength: new(names.MaxLength),
+			Description: "With `restore`, which state: an execution number, a name, `previous` (the last session), or an id from %history."},
+		"stdin": {Type: "string", Description: "Text for input() and pdb. A cell given it asks when it needs more: answer with `stdin` and empty `code`."},
 	})
 	input.PropertyOrder = argumentNames
 	return input
@@ -80,7 +83,7 @@ func outputSchema() *schema {
 	reference := func() *schema {
 		return object(fields("string", "uri name declaredMimeType mimeType sha256", properties{"representation": oneOf("raw", "manifest"), "size": typed("integer")}))
 	}
-	result := fields("string", "stdout stderr", fields("integer", "executionCount durationMs checkpoint", properties{
+	result := fields("string", "stdout stderr prompt", fields("integer", "executionCount durationMs checkpoint", properties{
 		"status":      oneOf("completed", "failed", "timed_out", "kernel_killed", "running"),
 		"kernelState": oneOf("alive", "dead"),
 		"result":      {Description: `The last expression: any JSON value, or {kind: "repr", typeName, value, truncated}.`},
@@ -91,7 +94,7 @@ func outputSchema() *schema {
 		"output": object(fields("integer", "totalBytes totalLines discardedBytes discardedLines limitBytes", fields("boolean", "truncated limitExceeded", properties{
 			"live": oneOf("unavailable", "progress", "failed"), "stdoutArtifact": reference(), "stderrArtifact": reference(),
 		}))),
-		"displays": array(object(fields("integer", "sequence size width height", fields("string", "mimeType sha256", properties{
+		"displays": array(object(fields("integer", "sequence size width height", fields("string", "mimeType sha256 text", properties{
 			"kind": oneOf("json", "image", "artifact"), "value": {Description: "Any JSON value."}, "inline": typed("boolean"), "artifact": reference(),
 		})))),
 		"artifacts":  array(reference()),

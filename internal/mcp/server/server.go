@@ -3,7 +3,6 @@ package server
 
 import (
 	"context"
-	_ "embed"
 	"io"
 	"log/slog"
 	"time"
@@ -15,9 +14,6 @@ import (
 	"amkernel/internal/output/artifact"
 	"amkernel/internal/run/scheduler"
 )
-
-//go:embed instructions.md
-var instructions string
 
 const (
 	// finishTime is what calls in flight get at the end of input.
@@ -39,7 +35,13 @@ type Server struct {
 	Confinement string           // for the tool's description, in place of "not confined"
 	InForce     []string         // short sentences for the tool's description
 	Guidance    []string         // paragraphs for the instructions
-	Extensions  []func(*Session) // each may add resources and prompts, or wrap Session.Execute
+	Extensions  []func(*Session) // each may add resources and prompts
+	Roots       *Roots           // set if the client is to name the workspace
+
+	// Amend may add to the answer about a record, whose id is empty if no cell ran.
+	Amend func(request *mcp.CallToolRequest, recordID string, answer *mcp.CallToolResult)
+
+	retries retries // shared, since a stateless client's retry may reach another session
 }
 
 // A Caller says whom a session serves, and how.

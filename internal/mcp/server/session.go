@@ -23,12 +23,12 @@ type Session struct {
 	*Server
 	MCP          *mcp.Server
 	Capabilities *mcp.ServerCapabilities
-	Execute      func(*ToolCall) (*mcp.CallToolResult, error) // runs a call whose arguments are valid
 
-	caller  Caller
-	tickets Tickets
-	naming  sync.Once
-	agent   string
+	caller     Caller
+	tickets    Tickets
+	naming     sync.Once
+	agent      string
+	formsShown sync.Map // each *kernel.Question that is on this client's screen
 }
 
 func (s *Server) NewSession(caller Caller, tickets Tickets) *Session {
@@ -36,7 +36,6 @@ func (s *Server) NewSession(caller Caller, tickets Tickets) *Session {
 		Server: s, caller: caller, tickets: tickets, agent: "agent",
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	}
-	session.Execute = session.execute
 	session.MCP = mcp.NewServer(&mcp.Implementation{Name: "amkernel", Title: "AMKernel", Version: s.Version}, &mcp.ServerOptions{
 		Capabilities: session.Capabilities,
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { *c = private },

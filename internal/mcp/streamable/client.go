@@ -135,7 +135,7 @@ func (c *client) takeName(clientName string) string {
 	c.agent = names.Unused(wanted, func(name string) bool {
 		return slices.ContainsFunc(c.clients, func(other *client) bool { return other.agent == name && !other.hasLeft() })
 	})
-	c.server.Scheduler.Join(c.agent)
+	c.server.Scheduler.Mailbox.Join(c.agent)
 	return c.agent
 }
 

@@ -90,7 +90,20 @@ func (o *Output) Release() {
 }
 
 // Events is the output in order, without the background.
-func (o *Output) Events() (events []Event) {
+func (o *Output) Events() []Event {
+	return o.interleave(func(d *Placed) (events []Event) {
+		if d.omitted > 0 {
+			events = append(events, Event{Kind: Omitted, Count: d.omitted})
+		}
+		if !d.repeats {
+			events = append(events, Event{Kind: Displayed, Display: d.Display})
+		}
+		return events
+	})
+}
+
+// interleave puts each display's events among the text.
+func (o *Output) interleave(eventsOf func(*Placed) []Event) (events []Event) {
 	previews := [2]capture.Preview{o.Streams[0].Preview(o.keep), o.Streams[1].Preview(o.keep)}
 	var taken [2]int
 	textUpTo := func(position [2]int64) {
@@ -101,12 +114,8 @@ func (o *Output) Events() (events []Event) {
 		}
 	}
 	for _, d := range o.Displays {
-		if textUpTo(d.After); d.omitted > 0 {
-			events = append(events, Event{Kind: Omitted, Count: d.omitted})
-		}
-		if !d.repeats {
-			events = append(events, Event{Kind: Displayed, Display: d.Display})
-		}
+		textUpTo(d.After)
+		events = append(events, eventsOf(d)...)
 	}
 	textUpTo(o.position())
 	return events

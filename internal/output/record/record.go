@@ -45,6 +45,7 @@ type Record struct {
 
 	// Variables describes those that it touched, as "DataFrame 3x4"; a deleted one has "".
 	Variables map[string]string `json:"variables,omitempty"`
+	Imports   map[string]string `json:"imports,omitempty"` // the version of each package that it imported
 
 	Notices       []string  `json:"notices,omitempty"`
 	Prompt        *string   `json:"prompt,omitempty"` // while it waits for input

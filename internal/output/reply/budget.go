@@ -23,15 +23,15 @@ func share(budget int, needs []int) []int {
 	return shares
 }
 
-// shareFavouring is share, but meets the need of one part that is of little use when cut, if the others still get a glimpse.
+// shareFavouring is share, but meets the need of one part that is of little use when cut, if the others still get a little.
 func shareFavouring(favoured, budget int, needs []int) []int {
 	others := slices.Clone(needs)
 	others[favoured] = 0
-	glimpses := 0
+	least := 0
 	for _, need := range others {
-		glimpses += min(need, budget/16)
+		least += min(need, budget/16)
 	}
-	if needs[favoured]+glimpses > budget {
+	if needs[favoured]+least > budget {
 		return share(budget, needs)
 	}
 	shares := share(budget-needs[favoured], others)

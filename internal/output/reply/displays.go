@@ -1,24 +1,26 @@
 package reply
 
-import (
-	"bytes"
-	"fmt"
+import "amkernel/internal/output/record"
 
-	"amkernel/internal/output/artifact"
-)
+// referenceSize is at most what a stored JSON display takes in a result.
+const referenceSize = 800
 
-const (
-	// MaxStored is how many of a cell's displays may be artifacts.
-	MaxStored = 64
-
-	// referenceSize is roughly what a stored display takes in a result.
-	referenceSize = 800
-)
-
-// StoreJSON turns a JSON display into an artifact.
-func StoreJSON(batch *artifact.Batch, d Display) (Display, error) {
-	ref, err := batch.Put(fmt.Sprintf("display-%d.json", d.Sequence), "application/json", bytes.NewReader(d.Value))
-	return Display{Sequence: d.Sequence, Kind: KindArtifact, Artifact: &ref}, err
+func displaysOf(output *record.Output) (displays []Display) {
+	for _, placed := range output.Displays {
+		for _, item := range placed.Items {
+			d := Display{Sequence: item.Sequence, Kind: KindJSON, Value: item.JSON, Artifact: item.Artifact, Text: item.Text, after: placed.After}
+			if image, ref := item.Image, item.Artifact; image != nil {
+				d.Kind, d.Image = KindImage, &Image{
+					MimeType: image.MimeType, Size: ref.Size, SHA256: ref.SHA256, Width: image.Width, Height: image.Height,
+					Inline: image.Inline != nil, Copy: image.Inline, CopyType: image.InlineType,
+				}
+			} else if ref != nil {
+				d.Kind = KindArtifact
+			}
+			displays = append(displays, d)
+		}
+	}
+	return displays
 }
 
 // displaySize counts a reference twice, as `artifacts` repeats it.
@@ -30,10 +32,13 @@ func displaySize(d Display) int {
 	return size
 }
 
-// fitDisplays stores JSON values that crowd out the other displays, and moves what still has no room to the index.
-func (f *fitter) fitDisplays(budget int) {
-	displays := f.from.Displays
-	storable, least := MaxStored, make([]int, len(displays))
+// fitDisplays marks the JSON values that crowd out the other displays, and moves what still has no room to the index.
+func (c *cut) fitDisplays(budget int) {
+	if omitted := c.from.Unread.Omitted; omitted > 0 {
+		c.notice("%d displays between the first and the latest were left out.", omitted)
+	}
+	displays := displaysOf(c.from.Unread)
+	storable, least := record.MaxStored, make([]int, len(displays))
 	for i, d := range displays {
 		if least[i] = displaySize(d); d.Artifact != nil {
 			storable--
@@ -44,32 +49,30 @@ func (f *fitter) fitDisplays(budget int) {
 	for i, d := range displays {
 		size := displaySize(d)
 		if size > least[i] && size+sum(least[i+1:]) > budget && referenceSize <= budget && storable > 0 {
-			if stored, err := StoreJSON(f.from.Batch, d); err == nil {
-				d, size = stored, displaySize(stored)
-				storable--
-			}
+			c.toStore, size = append(c.toStore, i), referenceSize
+			storable--
 		}
 		if size > budget {
 			for _, left := range displays[i:] {
-				f.index.Displays = append(f.index.Displays, withoutCopy(left))
+				c.index.Displays = append(c.index.Displays, withoutCopy(left))
 			}
 			return
 		}
 		budget -= size
-		f.addDisplay(d)
+		c.addDisplay(d)
 	}
 }
 
-func (f *fitter) addDisplay(d Display) {
-	if d.Image != nil && d.Copy != nil && len(d.Copy) <= *f.inlineLeft {
-		*f.inlineLeft -= len(d.Copy)
+func (c *cut) addDisplay(d Display) {
+	if d.Image != nil && d.Copy != nil && len(d.Copy) <= *c.inlineLeft {
+		*c.inlineLeft -= len(d.Copy)
 	} else {
 		d = withoutCopy(d)
 	}
-	f.to.Displays = append(f.to.Displays, d)
-	if d.Artifact != nil {
-		f.to.Artifacts = append(f.to.Artifacts, *d.Artifact)
+	for i, preview := range c.previews {
+		d.following[i] = len(preview.Text) - preview.Index(d.after[i])
 	}
+	c.Displays = append(c.Displays, d)
 }
 
 func withoutCopy(d Display) Display {

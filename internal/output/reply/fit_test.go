@@ -11,6 +11,7 @@ import (
 
 	"amkernel/internal/output/artifact"
 	"amkernel/internal/output/capture"
+	"amkernel/internal/output/record"
 )
 
 func drawText(t *rapid.T, label string) string {
@@ -32,17 +33,24 @@ func TestAResultFitsItsBudgetAndLosesNothing(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		budget := rapid.IntRange(256, 24000).Draw(t, "budget")
-		o := &Outcome{Output: NewOutput(store, budget), Value: &Value{TypeName: "str", JSON: encode(drawText(t, "value"))}}
-		defer o.Release()
-		o.Error = &Error{Message: drawText(t, "message"), Traceback: strings.Split(drawText(t, "traceback"), "\n")}
-		stdout := drawText(t, "stdout")
-		o.Streams[0].Write([]byte(stdout))
-		o.Background[1].Write([]byte(drawText(t, "background")))
-		for i := range rapid.IntRange(0, 5).Draw(t, "displays") {
-			o.Displays = append(o.Displays, Display{Sequence: i + 1, Kind: KindJSON, Value: encode(drawText(t, "display"))})
+		o := &record.Record{Value: &record.Value{TypeName: "str", JSON: encode(drawText(t, "value"))}}
+		o.Error = &record.Error{Message: drawText(t, "message"), Traceback: strings.Split(drawText(t, "traceback"), "\n")}
+		recorder, stdout := record.NewRecorder(store, budget), drawText(t, "stdout")
+		recorder.Write(1, []byte(drawText(t, "background")))
+		recorder.Open()
+		recorder.Write(0, []byte(stdout))
+		var values [][]byte
+		for range rapid.IntRange(0, 5).Draw(t, "displays") {
+			value := encode(drawText(t, "display"))
+			values = append(values, value)
+			if _, err := recorder.Add(record.Incoming{Parts: []record.Part{{As: record.AsJSON, Size: int64(len(value))}}}, bytes.NewReader(value)); err != nil {
+				t.Fatal(err)
+			}
 		}
+		recorder.Close(o)
+		defer o.Unread.Release()
 
-		r := Fit(Delivery{Outcome: o}, budget)
+		r := Reply{Record: o}.Result(budget)
 
 		const wrapper = len(`{"kind":"repr","typeName":"str","value":"","truncated":false}`)
 		used := capture.Size(r.Stdout) + len(r.Result) - wrapper + capture.Size(r.Error.Message) + sum(lineSizes(r.Error.Traceback))
@@ -64,12 +72,12 @@ func TestAResultFitsItsBudgetAndLosesNothing(t *testing.T) {
 			_ = json.Unmarshal(read(t, r.Index), &rest)
 			displays = append(displays, rest.Displays...)
 		}
-		for i, want := range o.Displays {
+		for i, want := range values {
 			got := displays[i].Value
 			if displays[i].Artifact != nil {
 				got = read(t, displays[i].Artifact)
 			}
-			if !bytes.Equal(got, want.Value) {
+			if !bytes.Equal(got, want) {
 				t.Fatalf("display %d changed", i+1)
 			}
 		}

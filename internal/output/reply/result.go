@@ -1,4 +1,4 @@
-// Package reply holds what a cell produced, and fits it into the bounded object that a caller gets.
+// Package reply cuts cells' records to the bounded result that a caller gets.
 package reply
 
 import (
@@ -6,47 +6,33 @@ import (
 	"encoding/json"
 
 	"amkernel/internal/output/artifact"
-)
-
-// Status says how a cell ended, or that it has not.
-type Status string
-
-const (
-	Completed    Status = "completed"
-	Failed       Status = "failed"
-	TimedOut     Status = "timed_out"
-	KernelKilled Status = "kernel_killed"
-	Running      Status = "running"
+	"amkernel/internal/output/record"
 )
 
 // Result is the tool's structuredContent. docs/tool.md describes each field.
 type Result struct {
-	Status         Status          `json:"status"`
-	Stdout         string          `json:"stdout"`
-	Stderr         string          `json:"stderr"`
-	Result         json.RawMessage `json:"result,omitempty"`
-	Error          *Error          `json:"error,omitempty"`
-	ExecutionCount int             `json:"executionCount"`
-	DurationMs     int64           `json:"durationMs"`
-	KernelState    string          `json:"kernelState"`
-	Runtime        Runtime         `json:"runtime"`
-	Output         Totals          `json:"output"`
-	Displays       []Display       `json:"displays"`
-	Artifacts      []artifact.Ref  `json:"artifacts"`
-	Notices        []string        `json:"notices,omitempty"`
-	Background     *Background     `json:"background,omitempty"`
-	Earlier        []*Result       `json:"earlier,omitempty"`
-	Checkpoint     *int            `json:"checkpoint,omitempty"`
-	Restored       *Restored       `json:"restored,omitempty"`
-	Messages       []Message       `json:"messages,omitempty"`
+	Status         record.Status    `json:"status"`
+	Stdout         string           `json:"stdout"`
+	Stderr         string           `json:"stderr"`
+	Result         json.RawMessage  `json:"result,omitempty"`
+	Error          *record.Error    `json:"error,omitempty"`
+	ExecutionCount int              `json:"executionCount"`
+	DurationMs     int64            `json:"durationMs"`
+	KernelState    string           `json:"kernelState"`
+	Runtime        record.Runtime   `json:"runtime"`
+	Output         Totals           `json:"output"`
+	Displays       []Display        `json:"displays"`
+	Artifacts      []artifact.Ref   `json:"artifacts"`
+	Notices        []string         `json:"notices,omitempty"`
+	Background     *Background      `json:"background,omitempty"`
+	Earlier        []*Result        `json:"earlier,omitempty"`
+	Checkpoint     *int             `json:"checkpoint,omitempty"`
+	Restored       *record.Restored `json:"restored,omitempty"`
+	Messages       []Message        `json:"messages,omitempty"`
+	Prompt         *string          `json:"prompt,omitempty"`
 
 	Index *artifact.Ref `json:"-"` // holds what did not fit; a notice names it
-}
-
-type Error struct {
-	Type      string   `json:"type"`
-	Message   string   `json:"message"`
-	Traceback []string `json:"traceback"`
+	brief string        // stands for the value in text
 }
 
 // Repr stands for a value that is not strict JSON, or is too large.
@@ -55,22 +41,6 @@ type Repr struct {
 	TypeName  string `json:"typeName"`
 	Value     string `json:"value"`
 	Truncated bool   `json:"truncated"`
-}
-
-type Runtime struct {
-	Executable       string    `json:"executable"`
-	PythonVersion    string    `json:"pythonVersion"`
-	WorkingDirectory string    `json:"workingDirectory"`
-	EnvironmentKind  string    `json:"environmentKind"`
-	Implementation   string    `json:"implementation"`
-	Platform         string    `json:"platform"`
-	Packages         []Package `json:"packages"`
-}
-
-type Package struct {
-	Name    string `json:"name"`
-	Version string `json:"version,omitempty"`
-	Error   string `json:"error,omitempty"`
 }
 
 // Totals counts the raw output of both streams, and what the previews leave out of it.
@@ -100,6 +70,10 @@ type Display struct {
 	Value    json.RawMessage `json:"value,omitempty"`
 	*Image
 	Artifact *artifact.Ref `json:"artifact,omitempty"`
+	Text     string        `json:"text,omitempty"` // the readable form of an image or artifact
+
+	after     [2]int64 // as in record.Placed
+	following [2]int   // how much of Stdout and Stderr came after it
 }
 
 // Image describes the original. Copy, if Inline, is what the model gets to see.
@@ -118,17 +92,6 @@ type Image struct {
 type Background struct {
 	Stdout string `json:"stdout"`
 	Stderr string `json:"stderr"`
-}
-
-type Restored struct {
-	ExecutionCount int      `json:"executionCount"`
-	Variables      []string `json:"variables"`
-	Lost           []Lost   `json:"lost"`
-}
-
-type Lost struct {
-	Name   string `json:"name"`
-	Reason string `json:"reason"`
 }
 
 type Message struct {

@@ -1,10 +1,12 @@
 package reply
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
 
+	"amkernel/internal/output/record"
 	"amkernel/internal/system/units"
 )
 
@@ -26,18 +28,22 @@ func (r *Result) ownText() string {
 	if r.Background != nil {
 		p.section("stdout since the previous cell", r.Background.Stdout)
 		p.section("stderr since the previous cell", r.Background.Stderr)
-		p.section("stdout", r.Stdout)
-	} else {
-		p.add(r.Stdout)
 	}
-	p.section("stderr", r.Stderr)
-	p.add(r.displaysText())
-	if len(p) > 0 {
-		p.section("result", ValueText(r.Result))
-	} else {
-		p.add(ValueText(r.Result))
+	var shown [2]int
+	textUpTo := func(following [2]int) {
+		for i, text := range []string{r.Stdout, r.Stderr} {
+			end := max(len(text)-following[i], shown[i])
+			p.afterOthers(string(record.Streams[i]), text[shown[i]:end], i == 1)
+			shown[i] = end
+		}
 	}
-	p.add(r.Remarks())
+	for _, d := range r.Displays {
+		textUpTo(d.following)
+		p.add(d.text())
+	}
+	textUpTo([2]int{})
+	p.afterOthers("result", cmp.Or(r.brief, ValueText(r.Result)), false)
+	p.add(r.Commentary())
 	if len(p) == 0 {
 		return "(no output)"
 	}
@@ -59,34 +65,35 @@ func ValueText(value json.RawMessage) string {
 	return string(value)
 }
 
-// displaysText has a line or more for each display.
-func (r *Result) displaysText() string {
+func (d Display) text() string {
 	var p page
-	for _, d := range r.Displays {
-		switch ref := d.Artifact; {
-		case d.Image != nil && d.Inline:
-			p.add(fmt.Sprintf("[image %dx%d] %s", d.Width, d.Height, ref.URI))
-		case d.Image != nil:
-			p.add(fmt.Sprintf("[image %dx%d, not attached: the reply is full] %s", d.Width, d.Height, ref.URI))
-		case ref != nil:
-			p.add(fmt.Sprintf("[artifact %q, %s, %v] %s", ref.Name, ref.DeclaredMimeType, units.Bytes(ref.Size), ref.URI))
-		case string(d.Value) == "null":
-			p.section("display", "None")
-		default:
-			p.section("display", ValueText(d.Value))
-		}
+	switch ref := d.Artifact; {
+	case d.Image != nil && d.Inline:
+		p.add(fmt.Sprintf("[image %dx%d] %s", d.Width, d.Height, ref.URI))
+	case d.Image != nil:
+		p.add(fmt.Sprintf("[image %dx%d, not attached: the reply is full] %s", d.Width, d.Height, ref.URI))
+	case ref != nil:
+		p.add(fmt.Sprintf("[artifact %q, %s, %v] %s", ref.Name, ref.DeclaredMimeType, units.Bytes(ref.Size), ref.URI))
+	case string(d.Value) == "null":
+		p.section("display", "None")
+	default:
+		p.section("display", ValueText(d.Value))
 	}
+	p.add(d.Text)
 	return p.String()
 }
 
-// Remarks is all that is said about the cell rather than by it: its error, its status if that is news, and notices.
-func (r *Result) Remarks() string {
+// Commentary is all that is said about the cell rather than by it: its error, its status if that is news, and notices.
+func (r *Result) Commentary() string {
 	var p page
 	if r.Error != nil {
-		p.add(r.Error.text())
+		p.add(errorText(r.Error))
 	}
-	if r.Status != Completed || r.KernelState != "alive" {
+	if r.Status != record.Completed || r.KernelState != "alive" {
 		p.add(fmt.Sprintf("[status: %s, kernelState: %s, after %.1f s]", r.Status, r.KernelState, float64(r.DurationMs)/1000))
+	}
+	if r.Prompt != nil && *r.Prompt != "" && !strings.HasSuffix(r.Stdout, *r.Prompt) {
+		p.add("[prompt] " + *r.Prompt)
 	}
 	for _, pkg := range r.Runtime.Packages {
 		p.add("[package] " + pkg.Name + ": " + pkg.Version + pkg.Error)
@@ -107,8 +114,8 @@ func (r *Result) Remarks() string {
 	return p.String()
 }
 
-// text is the traceback, and what the message adds to it, such as a hint.
-func (e *Error) text() string {
+// errorText is the traceback, and what the message adds to it, such as a hint.
+func errorText(e *record.Error) string {
 	var p page
 	traceback := strings.Join(e.Traceback, "\n")
 	if p.add(traceback); !strings.Contains(traceback, e.Type) {
@@ -116,7 +123,12 @@ func (e *Error) text() string {
 		return p.String()
 	}
 	for line := range strings.Lines(e.Message) {
-		if !strings.Contains(traceback, strings.TrimSpace(line)) {
+		said := strings.TrimSpace(line)
+		// A SyntaxError's message ends with its place, which the traceback gives in its own way.
+		if i := strings.LastIndex(said, " ("); i > 0 && strings.Contains(said[i:], "line ") && strings.HasSuffix(said, ")") {
+			said = said[:i]
+		}
+		if !strings.Contains(traceback, said) {
 			p.add(line)
 		}
 	}
@@ -137,5 +149,14 @@ func (p *page) add(text string) {
 func (p *page) section(heading, text string) {
 	if text != "" {
 		p.add("[" + heading + "]\n" + text)
+	}
+}
+
+// afterOthers leaves the heading out if the text comes first, unless it is always needed.
+func (p *page) afterOthers(heading, text string, always bool) {
+	if len(*p) > 0 || always {
+		p.section(heading, text)
+	} else {
+		p.add(text)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"amkernel/internal/output/capture"
+	"amkernel/internal/output/record"
 )
 
 func lineSizes(lines []string) []int {
@@ -15,12 +16,12 @@ func lineSizes(lines []string) []int {
 	return sizes
 }
 
-func fitError(e *Error, budget int) *Error {
+func fitError(e *record.Error, budget int) *record.Error {
 	if e == nil {
 		return nil
 	}
 	shares := share(budget, []int{capture.Size(e.Message), sum(lineSizes(e.Traceback))})
-	fitted := &Error{Traceback: FitStack(e.Traceback, shares[1])}
+	fitted := &record.Error{Traceback: FitStack(e.Traceback, shares[1])}
 	fitted.Type, _ = capture.Clip(e.Type, 200)
 	fitted.Message, _ = capture.Clip(e.Message, shares[0])
 	return fitted

@@ -133,11 +133,10 @@ func (k *Kernel) pickCheckpoint() (*checkpoint, error) {
 	return undo, nil
 }
 
-// HasCheckpoint reports whether a restore has anything to work with.
-func (k *Kernel) HasCheckpoint() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return len(k.checkpoints.kept) > 0
+// CanRestore says why a restore would be refused once the running cell, if any, has been ended.
+func (k *Kernel) CanRestore(string) error {
+	_, err := k.pickCheckpoint()
+	return err
 }
 
 // restorable is the execution whose state a restore would bring back, if any.
@@ -148,8 +147,8 @@ func (k *Kernel) restorable() *int {
 	return nil
 }
 
-// wayBack tells the caller of a dead kernel what it can do.
-func (k *Kernel) wayBack() string {
+// recoveryAdvice tells the caller of a dead kernel what it can do.
+func (k *Kernel) recoveryAdvice() string {
 	if execution := k.restorable(); execution != nil {
 		return fmt.Sprintf("Call with `restore: true` to get back the variables as they were after execution %d, or with `reset: true` to start afresh.", *execution)
 	}

@@ -1,57 +1,30 @@
 package kernel
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"hash"
 	"sync"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 )
 
-// A collector sorts a kernel's output into that of the running cell and the background. It outlasts processes.
+// A collector knows whose output the kernel's recorder is taking down. It outlasts processes.
 type collector struct {
-	config *Config
+	*record.Recorder
 
-	mu     sync.Mutex
-	output *result.Output
-	cell   *Cell  // nil between cells
-	agent  string // of the latest cell
-	tally  tally
-}
-
-// A tally counts against a cell's limits, across the `running` results that its output is spread over.
-type tally struct {
-	written, storedBytes int64
-	displays, stored     int
-	inlineBytes          int // of the current output only
-	hashes               []hash.Hash
-}
-
-func newCollector(config *Config) *collector {
-	return &collector{config: config, output: result.NewOutput(config.Store, config.PreviewBytes)}
+	mu    sync.Mutex
+	cell  *Cell  // nil between cells
+	agent string // of the latest cell
 }
 
 func (c *collector) write(stream int, data []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	withinLimit := c.Write(stream, data)
 	if c.cell == nil {
-		c.output.Background[stream].Write(data)
 		return
 	}
-	before := c.tally.written
-	if c.tally.written += int64(len(data)); c.tally.written > result.OutputLimit {
+	if c.cell.tell(record.Streams[stream], data); !withinLimit {
 		c.cell.overflowing.set()
-		// A cell that will not yield must not fill the disk during its grace.
-		if before > result.OutputLimit+result.OutputLimit/8 {
-			return
-		}
 	}
-	c.output.Streams[stream].Write(data)
-	if c.tally.hashes != nil {
-		c.tally.hashes[stream].Write(data)
-	}
-	c.cell.tell(result.StreamNames[stream], data)
 }
 
 // open gives what is written from now on to cell. The pipes must have been emptied first.
@@ -59,42 +32,49 @@ func (c *collector) open(cell *Cell) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.cell, c.agent = cell, cell.Agent
-	if c.config.Observer != nil {
-		c.tally.hashes = []hash.Hash{sha256.New(), sha256.New()}
-	}
+	c.Open()
 }
 
-// close takes the output so far. For an observer it also hashes the hashes of the cell's two streams.
-func (c *collector) close() (output *result.Output, digest string) {
+func (c *collector) close(into *record.Record) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if hashes := c.tally.hashes; hashes != nil {
-		sum := sha256.Sum256(hashes[1].Sum(hashes[0].Sum(nil)))
-		digest = hex.EncodeToString(sum[:])
-	}
-	c.cell, c.tally = nil, tally{}
-	return c.swap(), digest
+	c.cell = nil
+	c.Close(into)
 }
 
-// cut takes what a running cell has produced so far, and nothing if the output is not that cell's.
-func (c *collector) cut(cell *Cell) *result.Output {
+// take returns what a running cell has produced since its last reply, and nil if the output is not that cell's.
+func (c *collector) take(cell *Cell) *record.Output {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.cell != cell {
-		return result.NewOutput(c.config.Store, c.config.PreviewBytes)
+		return nil
 	}
-	c.tally.inlineBytes = 0
-	return c.swap()
+	return c.Take()
 }
 
-func (c *collector) swap() *result.Output {
-	output := c.output
-	c.output = result.NewOutput(c.config.Store, c.config.PreviewBytes)
-	return output
+func (c *collector) events(cell *Cell) []record.Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cell != cell {
+		return nil
+	}
+	return c.Events()
 }
 
 func (c *collector) current() (cell *Cell, agent string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.cell, c.agent
+}
+
+// progress makes what is done to get a cell its process part of that cell's standard error.
+type progress struct {
+	output *collector
+	cell   *Cell
+}
+
+func (p progress) Write(data []byte) (int, error) {
+	p.output.open(p.cell)
+	p.output.write(1, data)
+	return len(data), nil
 }

@@ -8,16 +8,18 @@ import (
 	"time"
 
 	"amkernel/internal/output/artifact"
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 	"amkernel/internal/python/interpreter"
 	"amkernel/internal/system/proctree"
 	"amkernel/internal/system/tempdir"
 )
 
-// Config is shared by all kernels of a server, and does not change once one exists.
+// Config is shared by all kernels of a server. It is built once, and never changes.
 type Config struct {
-	Workspace      func() (string, error) // asked at every start
-	Python         string                 // the user's choice, if any
+	Workspace func() (string, error) // asked at every start
+	// FindPython may take long. What it writes to progress goes to the call that waits.
+	FindPython func(ctx context.Context, workspace string, progress io.Writer) (interpreter.Python, error)
+
 	PreviewBytes   int
 	InterruptGrace time.Duration
 	KillDetached   bool
@@ -27,43 +29,34 @@ type Config struct {
 	Temp           *tempdir.Dir
 	Log            *slog.Logger
 
-	// The rest is optional.
-	Confine  func(*Launch) error // may rewrite how Python is started
-	Policy   any                 // handed to Python at start
-	Observer Observer
-
-	services map[string]Service
-}
-
-// Offer has a service answer Python's requests with that `op`.
-func (c *Config) Offer(op string, service Service) {
-	if c.services == nil {
-		c.services = map[string]Service{}
-	}
-	c.services[op] = service
+	Prepare   []func(*Launch) error // each in turn may change how Python is started
+	Observers []Observer
+	Services  map[string]Service // by the `op` that each answers
 }
 
 // A Launch is a Python process about to be started.
 type Launch struct {
+	Kernel    string
 	Spec      proctree.Spec
 	Python    interpreter.Python
 	Workspace string
-	SourceDir string // the unpacked Python side
-	StateDir  string // where this process keeps checkpoints; it may not exist yet
+	SourceDir string         // the unpacked Python side
+	StateDir  string         // where this process keeps checkpoints; it may not exist yet
+	Settings  map[string]any // the head of `start`
+	Notices   []string       // for the first result of a fresh kernel
 
-	// Intact, if Confine sets it, is asked before each cell. An error keeps the cell from running.
+	// Intact, if set, is asked before each cell. An error keeps the cell from running.
 	Intact func() error
 }
 
-// An Observer sees each cell that is sent to Python.
-type Observer interface {
-	// Before may keep the cell from running by returning an error.
-	Before(cell *Cell, execution int) error
-	// After may add notices to the outcome.
-	After(cell *Cell, outcome *result.Outcome, outputSHA256 string)
-}
+// An Observer is told of each cell that is about to be sent to Python, and may keep it from running by an error.
+// ended, unless nil, gets the record before any reply is made from it, and may add notices. The record is not its to keep:
+// Cell.Record gives a copy. If a later observer refuses the cell, ended gets nil.
+type Observer func(*Cell) (ended func(*record.Record), err error)
 
-// A Service answers one kind of request from Python. Its context ends when the cell is interrupted or over, or the process is.
+// A Service answers one kind of request from Python, many at a time. It must return soon after its context ends, which
+// happens when the cell is interrupted, Python cancels the request, or the process ends. No other request is read until it has
+// read the body or returned.
 type Service func(context.Context, Request) (value any, err error)
 
 type Request struct {
@@ -71,8 +64,15 @@ type Request struct {
 	Body   io.Reader
 	Size   int64
 	Kernel string
+	Launch *Launch
 	Agent  string // of the latest cell
 	Cell   *Cell  // nil between cells
+}
+
+// A Body is a Service's value that travels as the reply's body.
+type Body struct {
+	io.ReadCloser
+	Size int64
 }
 
 // An Exception is a Service's error that is raised in Python as the named type. Others become RuntimeError.

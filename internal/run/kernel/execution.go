@@ -3,7 +3,7 @@ package kernel
 import (
 	"time"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 	"amkernel/internal/run/frame"
 	"amkernel/internal/system/proctree"
 )
@@ -42,22 +42,38 @@ const (
 type executeHead struct {
 	Execution int      `json:"execution"`
 	Packages  []string `json:"packages"`
+	Stdin     *string  `json:"stdin,omitempty"`
 }
 
 type doneHead struct {
-	Value            *result.Value
-	Error            *result.Error
-	Interrupted      *[]string
-	WorkingDirectory string
-	Packages         []result.Package
-	Notices          []string
+	Value              *record.Value
+	Error              *record.Error
+	Interrupted        *[]string
+	WorkingDirectory   string
+	Packages           []record.Package
+	Notices            []string
+	Binds, Uses        []string
+	Variables, Imports map[string]string
+}
+
+// A target is what an execution needs of its process.
+type target interface {
+	signal(proctree.Signal)
+	interruptYounger(than time.Duration)
+	terminate()
+	kill()
+	condemn(reason error)
+	where(*Cell) (stack []string, native bool)
 }
 
 // An execution is the state machine of one cell in one process. It has a single goroutine, and its timers die with it.
 type execution struct {
-	*process
-	cell   *Cell
-	number int
+	target
+	cell    *Cell
+	events  <-chan frame.Frame
+	gone    <-chan struct{}
+	aborted latch
+	grace   time.Duration // to yield to an interrupt
 
 	phase     phase
 	limit     limit
@@ -65,6 +81,7 @@ type execution struct {
 	due       time.Time     // of deadline
 	remaining time.Duration // of the timeout, while the clock is paused
 	paused    bool
+	timeout   time.Duration // the cell's own, or the latest that was set since
 	followUp  <-chan time.Time
 	deferred  bool // an interrupt waits for the cell to begin
 	signalled bool
@@ -79,14 +96,13 @@ func (e *execution) run() {
 	e.deadline = time.NewTimer(e.cell.Timeout + beginGrace)
 	defer e.deadline.Stop()
 	defer func() { e.duration = e.cell.Elapsed() }()
-	e.send(frame.Execute, executeHead{e.number, e.cell.Packages}, []byte(e.cell.Code))
 
-	ending, overflowing, aborted := e.cell.ending.c, e.cell.overflowing.c, e.kernel.aborted.c
+	ending, overflowing, aborted := e.cell.ending.c, e.cell.overflowing.c, e.aborted.c
 	for e.done == nil {
 		select {
 		case f := <-e.events:
 			e.onFrame(f)
-		case <-e.alive.Done():
+		case <-e.gone:
 			for len(e.events) > 0 && e.done == nil {
 				e.onFrame(<-e.events)
 			}
@@ -101,7 +117,7 @@ func (e *execution) run() {
 			e.onLimit(replaced, abortGrace)
 		case <-overflowing:
 			overflowing = nil
-			e.onLimit(outputLimit, e.kernel.config.InterruptGrace)
+			e.onLimit(outputLimit, e.grace)
 		case <-e.cell.clockMoved:
 			e.onClock()
 		case <-e.followUp:
@@ -137,9 +153,10 @@ func (e *execution) onFrame(f frame.Frame) {
 }
 
 func (e *execution) onStarted() {
-	e.cell.begin(e.process)
+	e.cell.begin()
 	if e.phase == sent {
-		e.enter(running, e.cell.Timeout)
+		e.timeout = e.cell.Timeout
+		e.enter(running, e.timeout)
 		e.onClock()
 	}
 	if e.deferred {
@@ -150,7 +167,8 @@ func (e *execution) onStarted() {
 // interrupt signals a cell that has begun; onStarted comes back to it for one that has not.
 func (e *execution) interrupt() {
 	if e.deferred = !e.cell.underWay.isSet(); !e.deferred {
-		_ = e.tree.Signal(proctree.Interrupt)
+		e.signal(proctree.Interrupt)
+		e.cell.noteSignal()
 		e.signalled, e.followUp = true, time.After(followUpDelay)
 	}
 }
@@ -158,16 +176,16 @@ func (e *execution) interrupt() {
 // onFollowUp interrupts the processes that the cell started. It also wakes Python, which overlooks a signal that
 // comes just before it blocks; a second interrupt would do that too, but could cut the cell's clean-up short.
 func (e *execution) onFollowUp() {
-	_ = e.tree.InterruptYounger(e.cell.Elapsed())
-	_ = e.tree.Signal(proctree.Where)
+	e.interruptYounger(e.cell.Elapsed())
+	e.signal(proctree.Where)
 }
 
 func (e *execution) onLimit(reached limit, grace time.Duration) {
 	switch {
 	case e.phase < yielding:
 		e.limit = reached
+		e.cell.stop()
 		e.interrupt()
-		e.cell.interrupt()
 		e.enter(yielding, grace)
 	case e.phase == yielding && grace < time.Until(e.due):
 		e.enter(yielding, grace)
@@ -175,11 +193,17 @@ func (e *execution) onLimit(reached limit, grace time.Duration) {
 }
 
 func (e *execution) onClock() {
-	if e.phase != running || e.paused == e.cell.paused() {
+	if e.phase != running {
 		return
 	}
-	if e.paused = !e.paused; e.paused {
+	if !e.paused {
 		e.remaining = time.Until(e.due)
+	}
+	var newLimit time.Duration
+	if e.paused, newLimit = e.cell.readClock(); newLimit > 0 {
+		e.remaining, e.timeout = newLimit, newLimit
+	}
+	if e.paused {
 		e.deadline.Stop()
 	} else {
 		e.enter(running, e.remaining)
@@ -187,27 +211,27 @@ func (e *execution) onClock() {
 }
 
 func (e *execution) onDeadline() {
-	switch hurried := e.kernel.aborted.isSet(); {
+	switch hurried := e.aborted.isSet(); {
 	case e.phase == sent && !e.unblocked:
 		e.unblocked = true
-		_ = e.tree.Signal(proctree.Where) // between cells, this interrupts a task that blocks the event loop
+		e.signal(proctree.Where) // between cells, this interrupts a task that blocks the event loop
 		e.enter(sent, killPatience)
 	case e.phase == sent:
 		e.onLimit(neverBegan, 0)
 	case e.phase == running:
-		e.onLimit(timeLimit, e.kernel.config.InterruptGrace)
+		e.onLimit(timeLimit, e.grace)
 	case e.phase == yielding && !hurried:
 		if e.limit != replaced {
-			e.stuckAt, _ = e.where(e.cell, e.number)
+			e.stuckAt, _ = e.where(e.cell)
 		}
 		if len(e.events) > 0 {
 			e.enter(yielding, termGrace) // it yielded while we were asking
 			return
 		}
-		_ = e.tree.Terminate()
+		e.terminate()
 		e.enter(terminating, termGrace)
 	default:
-		_ = e.tree.Kill()
+		e.kill()
 		e.enter(killing, killPatience)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 	"amkernel/internal/python/interpreter"
 	"amkernel/internal/system/proctree"
 )
@@ -53,13 +53,13 @@ func (k *Kernel) keepUndo(path string) checkpoints {
 	return checkpoints{kept: []*checkpoint{{execution: c.execution, path: path}}, latest: k.executions}
 }
 
-// ResumeFrom makes the first cell of a new kernel load a file that Save wrote. The file stays the caller's.
+// ResumeFrom makes the first cell of a new kernel load a file that Save wrote. The file is removed once the kernel has moved on from it.
 func (k *Kernel) ResumeFrom(path string) {
 	k.sleeping = sleeping{path: path}
 	k.become(Hibernated, nil, 0)
 }
 
-func (k *Kernel) resume(o *result.Outcome) *result.Error {
+func (k *Kernel) resume(o *record.Record) *record.Error {
 	restored, err := k.replaceFrom(k.sleeping.path)
 	if err != nil {
 		return newError("KernelStartError", fmt.Sprintf("the kernel could not resume: %v. The next call tries again; `reset: true` starts afresh.", err), nil)

@@ -1,53 +1,66 @@
 package kernel
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
+	"amkernel/internal/output/reply"
 )
 
-// Describe is the outcome of a call that ran nothing.
-func (k *Kernel) Describe() *result.Outcome {
+// Describe is the record of a call that ran nothing.
+func (k *Kernel) Describe() *record.Record {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return &result.Outcome{
-		Status: result.Completed, ExecutionCount: k.executions, Runtime: k.runtime, Dead: k.state == Dead,
-		Output: result.NewOutput(k.config.Store, k.config.PreviewBytes),
+	return &record.Record{
+		Status: record.Completed, Execution: k.executions, Runtime: k.runtime, Dead: k.state == Dead,
+		Unread: record.NewOutput(k.config.Store, k.config.PreviewBytes),
 	}
 }
 
-// Glimpse takes the output of a cell that has not ended, and says where the cell is.
-func (k *Kernel) Glimpse(cell *Cell) *result.Outcome {
+// SoFar is the record of a cell that has not ended. It takes the cell's unread output, and says where the cell is.
+func (k *Kernel) SoFar(cell *Cell) *record.Record {
 	select {
 	case <-cell.underWay.c:
 	case <-time.After(time.Second):
 	}
-	cell.mu.Lock()
-	p, note := cell.watching, cell.note
-	cell.mu.Unlock()
-	o := k.Describe()
-	o.Status, o.Dead = result.Running, false
-
-	place := "The cell has not begun yet: its kernel is starting."
+	r := k.Describe()
+	heading, p := cell.heading()
+	r.ID, r.Kernel, r.Fresh, r.Prompt = heading.ID, heading.Kernel, heading.Fresh, heading.Prompt
+	r.Status, r.Dead = record.Running, false
+	const toWait = "Call again with empty `code` to go on waiting for its result, or with `interrupt: true` to stop it."
+	switch {
+	case r.Prompt != nil:
+		r.Notices = []string{"The cell is waiting for input. Call with `stdin` and empty `code` to answer, or with `interrupt: true` to stop it."}
+	case p == nil || !cell.underWay.isSet():
+		r.Notices = []string{"The cell has not begun yet: its kernel is starting.", toWait}
+	default:
+		r.Notices = []string{k.whereabouts(p, cell), toWait}
+	}
+	open, _, _ := cell.Questions()
+	for _, question := range open {
+		if question.Advice != "" {
+			r.Notices = append(r.Notices, question.Advice)
+		}
+	}
 	if p != nil {
-		stack, native := p.where(cell, o.ExecutionCount)
 		p.sync()
-		if place = "The cell is still running"; native {
-			place += ", in native code"
-		}
-		if len(stack) > 0 {
-			place += ", at:\n" + strings.Join(result.FitStack(stack, k.config.PreviewBytes/16), "\n")
-		} else {
-			place += "."
-		}
 	}
-	o.Notices = []string{place, "Call again with empty `code` to go on waiting for its result, or with `interrupt: true` to stop it."}
-	if note != "" {
-		o.Notices = append(o.Notices, note)
+	r.Duration, r.Unread = cell.Elapsed(), cmp.Or(k.output.take(cell), r.Unread)
+	return r
+}
+
+func (k *Kernel) whereabouts(p *process, cell *Cell) string {
+	stack, native := p.where(cell)
+	place := "The cell is still running"
+	if native {
+		place += ", in native code"
 	}
-	o.Duration, o.Output = cell.Elapsed(), k.output.cut(cell)
-	return o
+	if len(stack) == 0 {
+		return place + "."
+	}
+	return place + ", at:\n" + strings.Join(reply.FitStack(stack, k.config.PreviewBytes/16), "\n")
 }
 
 // Status is a kernel as `amkernel status` shows it.

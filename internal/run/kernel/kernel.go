@@ -3,9 +3,12 @@ package kernel
 
 import (
 	"fmt"
+	"os"
 	"sync"
+	"time"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
+	"amkernel/internal/run/frame"
 )
 
 // State is what a kernel has between cells.
@@ -25,71 +28,93 @@ type Kernel struct {
 	config  *Config
 	output  *collector
 	aborted latch
-	pending []string // notices for the next outcome
+	pending []string // notices for the next record
+
+	session string // the start of its records' ids, new at each fresh start
+	records int    // in that session
+	head    string // the id of the record that left the present state; empty in a fresh kernel
 
 	// Only the goroutine that runs cells writes these, and it locks to do so.
 	mu          sync.Mutex
 	state       State
 	process     *process // kept while Dead, since its keeper holds the checkpoint
 	executions  int
-	runtime     result.Runtime // last known
+	runtime     record.Runtime // last known
 	checkpoints checkpoints
 	sleeping    sleeping
 }
 
 // New returns a kernel that starts nothing until its first cell.
 func New(name string, config *Config) *Kernel {
-	return &Kernel{name: name, config: config, output: newCollector(config), aborted: newLatch(), state: Unstarted}
+	output := &collector{Recorder: record.NewRecorder(config.Store, config.PreviewBytes)}
+	return &Kernel{name: name, config: config, output: output, aborted: newLatch(), state: Unstarted, session: record.NewSession()}
 }
 
-// Run carries out a cell's order. An error means that the cell was refused and did not run.
-func (k *Kernel) Run(cell *Cell) (*result.Outcome, error) {
+// Run takes a cell through the kernel. An error means that the cell was refused and did not run.
+func (k *Kernel) Run(cell *Cell) (*record.Record, error) {
 	defer cell.underWay.set()
-	defer cell.interrupt()
-	o := &result.Outcome{}
-	if o.Error = k.prepare(cell, o); o.Error != nil {
-		o.Status = result.KernelKilled
+	defer cell.stop()
+	r, _ := cell.heading()
+	if r.Error = k.prepare(cell, r); r.Error != nil {
+		r.Status = record.KernelKilled
 		if k.state == Alive {
-			o.Status = result.Failed
+			r.Status = record.Failed
 		}
-		k.conclude(o)
-		return o, nil
+		k.conclude(r)
+		return r, nil
 	}
-	if err := k.admit(cell); err != nil {
-		k.pending = append(k.pending, o.Notices...)
+	k.records++
+	r.ID, r.Parent, r.Started = record.ID(k.session, k.records), k.head, time.Now()
+	r.Execution, r.Fresh, r.Runtime = k.executions+1, k.executions == 0, k.runtime
+	cell.setRecord(r, k.process)
+	observers, err := k.admit(cell)
+	if err != nil {
+		k.pending = append(k.pending, r.Notices...)
 		return nil, err
 	}
-	k.execute(cell, o)
-	return o, nil
+	k.execute(cell, r)
+	cell.setRecord(r, k.process)
+	for _, ended := range observers {
+		ended(r)
+	}
+	k.config.Log.Debug("cell ended", "kernel", k.name, "execution", r.Execution, "status", r.Status, "duration", r.Duration)
+	return r, nil
 }
 
 // prepare makes sure that a process with the wanted state is ready, or says why not.
-func (k *Kernel) prepare(cell *Cell, o *result.Outcome) *result.Error {
+func (k *Kernel) prepare(cell *Cell, r *record.Record) *record.Error {
 	if k.state == Alive && k.process.gone() {
 		k.become(Dead, k.process, k.executions)
 	}
-	var failure *result.Error
+	if resumed := k.sleeping.path; k.state == Hibernated {
+		defer func() {
+			if k.state != Hibernated {
+				_ = os.Remove(resumed)
+			}
+		}()
+	}
+	var failure *record.Error
 	switch {
 	case cell.Restore:
-		failure = k.restore(o)
+		failure = k.restore(r)
 	case cell.Reset || k.state == Unstarted:
-		failure = k.startAfresh()
+		failure = k.startAfresh(cell)
 	case k.state == Hibernated:
-		failure = k.resume(o)
+		failure = k.resume(r)
 	case k.state == Dead:
-		failure = newError("KernelUnavailable", "the kernel is dead ("+k.process.causeOfDeath()+"), so this cell did not run. "+k.wayBack(), nil)
+		failure = newError("KernelUnavailable", "the kernel is dead ("+k.process.causeOfDeath()+"), so this cell did not run. "+k.recoveryAdvice(), nil)
 	}
-	if failure == nil && (cell.interrupted.Err() != nil || k.aborted.isSet()) {
+	if failure == nil && (cell.stopped.Err() != nil || k.aborted.isSet()) {
 		return newError("KeyboardInterrupt", "the cell was interrupted before it began, and did not run", nil)
 	}
 	return failure
 }
 
-func (k *Kernel) startAfresh() *result.Error {
+func (k *Kernel) startAfresh(cell *Cell) *record.Error {
 	// The new process starts while the old one exits, and gets no cell until that is gone.
 	old, retired := k.forget(), make(chan error, 1)
 	go func() { retired <- old.retire() }()
-	p, err := k.launch()
+	p, err := k.launch(cell)
 	if err := <-retired; err != nil {
 		k.pending = append(k.pending, fmt.Sprintf("The previous kernel was not cleaned up fully: %v.", err))
 	}
@@ -98,63 +123,76 @@ func (k *Kernel) startAfresh() *result.Error {
 		return newError("KernelStartError", err.Error(), nil)
 	}
 	k.become(Alive, p, 0)
+	k.session, k.records, k.head = record.NewSession(), 0, ""
+	k.pending = append(k.pending, p.Notices...)
 	return nil
 }
 
-func (k *Kernel) admit(cell *Cell) error {
+// admit returns what the observers want called at the cell's end.
+func (k *Kernel) admit(cell *Cell) (observers []func(*record.Record), err error) {
 	if intact := k.process.Intact; intact != nil {
 		if err := intact(); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if k.config.Observer != nil {
-		return k.config.Observer.Before(cell, k.executions+1)
+	for _, observe := range k.config.Observers {
+		ended, err := observe(cell)
+		if err != nil {
+			for _, ended := range observers {
+				ended(nil)
+			}
+			return nil, err
+		}
+		if ended != nil {
+			observers = append(observers, ended)
+		}
 	}
-	return nil
+	return observers, nil
 }
 
-func (k *Kernel) execute(cell *Cell, o *result.Outcome) {
+func (k *Kernel) execute(cell *Cell, r *record.Record) {
 	p := k.process
 	k.mu.Lock()
-	k.executions++
+	k.executions, k.head = r.Execution, r.ID
 	k.checkpoints.noteCell(k.executions, cell.Code)
 	k.mu.Unlock()
 
 	p.sync()
 	k.output.open(cell)
-	e := &execution{process: p, cell: cell, number: k.executions}
+	head := executeHead{Execution: r.Execution, Packages: cell.Packages}
+	if head.Stdin = cell.Stdin; cell.Stdin != nil && *cell.Stdin != "" {
+		head.Stdin = new(asLines(*cell.Stdin))
+	}
+	p.send(frame.Execute, head, []byte(cell.Code))
+	e := &execution{target: p, cell: cell, events: p.events, gone: p.alive.Done(), aborted: k.aborted, grace: k.config.InterruptGrace}
 	e.run()
 	p.sync()
 
-	if e.done == nil {
+	if r.Duration = e.duration; e.done == nil {
 		k.become(Dead, p, k.executions)
+		r.Status, r.Error = record.KernelKilled, k.deathError(e, p)
 	} else {
 		k.mu.Lock()
 		k.runtime.WorkingDirectory = e.done.WorkingDirectory
 		k.mu.Unlock()
+		e.judge(r)
 	}
-	e.judge(o)
-	digest := k.conclude(o)
+	k.conclude(r)
 	if e.done != nil {
-		o.Runtime.Packages = e.done.Packages
+		r.Runtime.Packages = e.done.Packages
 	} else if e.limit == replaced {
-		o.Checkpoint = nil // it will be gone by the time the caller reads this
+		r.Checkpoint = nil // it will be gone by the time the caller reads this
 	}
-	if k.config.Observer != nil {
-		k.config.Observer.After(cell, o, digest)
-	}
-	k.config.Log.Debug("cell ended", "kernel", k.name, "execution", e.number, "status", o.Status, "duration", o.Duration)
 }
 
-// conclude adds the output and the kernel's state to an outcome.
-func (k *Kernel) conclude(o *result.Outcome) (outputDigest string) {
-	o.ExecutionCount, o.Runtime, o.Dead = k.executions, k.runtime, k.state != Alive
-	o.Notices, k.pending = append(k.pending, o.Notices...), nil
-	if o.Status == result.KernelKilled {
-		o.Checkpoint = k.restorable()
+// conclude adds the output and the kernel's state to a record.
+func (k *Kernel) conclude(r *record.Record) {
+	r.Execution, r.Runtime, r.Dead = k.executions, k.runtime, k.state != Alive
+	r.Notices, k.pending = append(k.pending, r.Notices...), nil
+	if r.Status == record.KernelKilled {
+		r.Checkpoint = k.restorable()
 	}
-	o.Output, outputDigest = k.output.close()
-	return outputDigest
+	k.output.close(r)
 }
 
 // become is the one place where the state changes.
@@ -179,12 +217,20 @@ func (k *Kernel) forget() *process {
 	return p
 }
 
-// Close ends the process, giving an idle one time to exit normally. The outcome holds what it wrote last.
-func (k *Kernel) Close() (*result.Outcome, error) {
+// Close ends the process, giving an idle one time to exit normally. The record holds what it wrote last.
+func (k *Kernel) Close() (*record.Record, error) {
 	err := k.discard()
-	o := &result.Outcome{Status: result.Completed}
-	k.conclude(o)
-	return o, err
+	r := &record.Record{Kernel: k.name, Status: record.Completed}
+	k.conclude(r)
+	return r, err
+}
+
+// Free is Close for a kernel whose state nobody wants any more.
+func (k *Kernel) Free() (*record.Record, error) {
+	if k.state == Hibernated {
+		_ = os.Remove(k.sleeping.path)
+	}
+	return k.Close()
 }
 
 // Abort makes whatever the kernel is doing, and Close, end quickly.

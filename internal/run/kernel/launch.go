@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,8 +26,9 @@ const startTimeout = time.Minute
 var launches atomic.Int64
 
 // launch starts a process and waits until it is ready. The kernel's own process is left as it is.
-func (k *Kernel) launch() (*process, error) {
-	plan, err := k.planLaunch()
+// waiting, unless nil, is the cell that is told of the search for an interpreter, and can stop it.
+func (k *Kernel) launch(waiting *Cell) (*process, error) {
+	plan, err := k.planLaunch(waiting)
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +47,13 @@ func (k *Kernel) launch() (*process, error) {
 	return p, nil
 }
 
-func (k *Kernel) planLaunch() (*Launch, error) {
+func (k *Kernel) planLaunch(waiting *Cell) (*Launch, error) {
 	config := k.config
 	workspace, err := config.Workspace()
 	if err != nil {
 		return nil, err
 	}
-	python, err := k.interpreter(workspace)
+	python, err := k.interpreter(workspace, waiting)
 	if err != nil {
 		return nil, err
 	}
@@ -60,15 +62,21 @@ func (k *Kernel) planLaunch() (*Launch, error) {
 		return nil, fmt.Errorf("unpacking the Python side: %w", err)
 	}
 	plan := &Launch{
-		Python: python, Workspace: workspace, SourceDir: sourceDir,
+		Kernel: k.name, Python: python, Workspace: workspace, SourceDir: sourceDir,
 		StateDir: filepath.Join(config.Temp.Path(), "state-"+strconv.FormatInt(launches.Add(1), 10)),
 		Spec: proctree.Spec{
 			Path: python.Path, Args: []string{"-X", "utf8", filepath.Join(sourceDir, kernelpy.Boot)},
 			Dir: workspace, Env: python.Environ(os.Environ()), KillDetached: config.KillDetached, MaxMemory: config.MaxMemory,
 		},
 	}
-	if config.Confine != nil {
-		return plan, config.Confine(plan)
+	plan.Settings = map[string]any{
+		"workspace": workspace, "previewBytes": config.PreviewBytes, "graceSeconds": config.InterruptGrace.Seconds(),
+		"checkpoint": config.Checkpoint, "stateDir": plan.StateDir,
+	}
+	for _, prepare := range config.Prepare {
+		if err := prepare(plan); err != nil {
+			return nil, err
+		}
 	}
 	return plan, nil
 }
@@ -82,7 +90,7 @@ func (k *Kernel) ensureDir(dir string) error {
 }
 
 func (k *Kernel) spawn(plan *Launch) (*process, error) {
-	p := &process{kernel: k, Launch: plan, events: make(chan frame.Frame, 4), answering: make(chan struct{}, 1)}
+	p := &process{kernel: k, Launch: plan, events: make(chan frame.Frame, 4)}
 	p.trace.arrived = make(chan struct{}, 1)
 	var failure error
 	var childEnds []*os.File
@@ -127,12 +135,7 @@ func (k *Kernel) spawn(plan *Launch) (*process, error) {
 }
 
 func (p *process) greet() error {
-	config := p.kernel.config
-	start := map[string]any{"workspace": p.Workspace, "previewBytes": config.PreviewBytes, "checkpoint": config.Checkpoint, "stateDir": p.StateDir}
-	if config.Policy != nil {
-		start["policy"] = config.Policy
-	}
-	if err := p.exchange(frame.Start, start, frame.Ready, &p.runtime, startTimeout); err != nil {
+	if err := p.exchange(frame.Start, p.Settings, frame.Ready, &p.runtime, startTimeout); err != nil {
 		return err
 	}
 	p.runtime.EnvironmentKind = p.Python.Kind
@@ -147,12 +150,15 @@ func (p *process) greet() error {
 }
 
 // interpreter is the one that holds or saved the kernel's state, even if a search would now find another.
-func (k *Kernel) interpreter(workspace string) (interpreter.Python, error) {
+func (k *Kernel) interpreter(workspace string, waiting *Cell) (interpreter.Python, error) {
 	switch {
 	case k.process != nil:
 		return k.process.Python, nil
 	case k.sleeping.python.Path != "":
 		return k.sleeping.python, nil
 	}
-	return interpreter.Find(k.config.Python, workspace)
+	if waiting == nil {
+		return k.config.FindPython(context.Background(), workspace, io.Discard)
+	}
+	return k.config.FindPython(waiting.stopped, workspace, progress{k.output, waiting})
 }

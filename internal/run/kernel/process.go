@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"amkernel/internal/output/capture"
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 	"amkernel/internal/run/frame"
 	"amkernel/internal/system/proctree"
 	"amkernel/internal/system/units"
@@ -34,7 +34,7 @@ type process struct {
 	*Launch
 	kernel  *Kernel
 	tree    *proctree.Tree
-	runtime result.Runtime
+	runtime record.Runtime
 	ready   atomic.Bool
 
 	ownProcesses int // Python, and on Windows the launcher of a virtual environment
@@ -43,13 +43,14 @@ type process struct {
 	outputs                      []*capture.Pipe // trace, standard output, standard error
 	trace                        trace
 
-	events      chan frame.Frame // answers to commands; bodies are not kept
-	answering   chan struct{}    // held while a request is served
-	resumeClock func()           // guarded by answering
+	events   chan frame.Frame // answers to commands; bodies are not kept
+	requests requests
 
 	alive    context.Context // ends when the process has exited, its last frames are in events and its group is killed
 	markGone context.CancelFunc
 	fault    atomic.Pointer[error] // why we killed it, if it broke the protocol
+
+	killedBecause string // a clause, if we killed it for a cell that would not stop
 }
 
 // write sends output to the collector, or keeps it to explain a failed start.
@@ -94,6 +95,12 @@ func (p *process) watch() {
 	<-p.tree.Done()
 }
 
+// The watcher reports a process that has gone, so these four need not.
+func (p *process) signal(s proctree.Signal)            { _ = p.tree.Signal(s) }
+func (p *process) interruptYounger(than time.Duration) { _ = p.tree.InterruptYounger(than) }
+func (p *process) terminate()                          { _ = p.tree.Terminate() }
+func (p *process) kill()                               { _ = p.tree.Kill() }
+
 // condemn kills a process that can no longer be understood.
 func (p *process) condemn(reason error) {
 	p.fault.CompareAndSwap(nil, &reason)
@@ -130,7 +137,7 @@ func unexpected(f frame.Frame) error {
 // send never blocks on a process that does not read, and leaves it to the watcher to report one that has gone.
 func (p *process) send(kind frame.Kind, head any, body []byte) {
 	write := func() { _ = frame.Write(p.commands, kind, head, body) }
-	if order, ok := head.(executeHead); ok && len(order.Packages) == 0 && len(body) < atomicWrite {
+	if cell, ok := head.(executeHead); ok && len(cell.Packages) == 0 && cell.Stdin == nil && len(body) < atomicWrite {
 		write()
 	} else {
 		go write()
@@ -178,6 +185,8 @@ func (p *process) gone() bool {
 func (p *process) causeOfDeath() string {
 	exit := p.tree.Exit()
 	switch fault := p.fault.Load(); {
+	case p.killedBecause != "":
+		return "amkernel killed it, as " + p.killedBecause
 	case fault != nil:
 		return fmt.Sprintf("it was killed for breaking the kernel protocol (%v)", *fault)
 	case exit.OverMemory:

@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
-	"time"
+	"sync"
 
 	"amkernel/internal/run/frame"
 )
 
-// longestPause bounds how long Python may stop a cell's clock, as it does for an install.
-const longestPause = 10 * time.Minute
+// maxOpenRequests is above what Python allows itself.
+const maxOpenRequests = 2000
 
 type requestHead struct {
-	Op, Name, MimeType, URI string
-	Request                 int
-	Seconds                 float64
+	Op             string
+	Request        int
+	AfterInterrupt bool
 }
 
 type replyHead struct {
@@ -26,115 +26,119 @@ type replyHead struct {
 	Error   *Exception `json:"error,omitempty"`
 }
 
-// A download is a service's value that travels as the reply's body.
-type download struct {
-	io.ReadCloser
-	size int64
+// requests are those of one process that have not been answered.
+type requests struct {
+	replying sync.Mutex
+
+	mu          sync.Mutex
+	cancels     map[int]context.CancelFunc // by id
+	resumeClock func()
 }
 
-// takeRequest returns once the request's body is read. The answer may come later: a service can wait for a person.
+func (rs *requests) open(id int, cancel context.CancelFunc) error {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.cancels[id] != nil || len(rs.cancels) >= maxOpenRequests {
+		return fmt.Errorf("%w: request %d is open already, or too many are", frame.ErrMalformed, id)
+	}
+	if rs.cancels == nil {
+		rs.cancels = map[int]context.CancelFunc{}
+	}
+	rs.cancels[id] = cancel
+	return nil
+}
+
+func (rs *requests) cancel(id int, forget bool) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if cancel := rs.cancels[id]; cancel != nil {
+		cancel()
+	}
+	if forget {
+		delete(rs.cancels, id)
+	}
+}
+
+// A requestBody says when the pipe is free for the next frame.
+type requestBody struct {
+	io.LimitedReader
+	read latch
+}
+
+func (b *requestBody) Read(data []byte) (int, error) {
+	n, err := b.LimitedReader.Read(data)
+	if b.N == 0 || err != nil {
+		b.N = 0
+		b.read.set()
+	}
+	return n, err
+}
+
+// takeRequest returns once the request's body is read. The answer may come much later: a service can wait for a person.
 func (p *process) takeRequest(f frame.Frame) error {
 	var head requestHead
 	if err := f.Decode(&head); err != nil {
 		return err
 	}
 	if head.Op == "cancel" {
+		p.requests.cancel(head.Request, false)
 		return nil
 	}
-	select {
-	case p.answering <- struct{}{}:
-	case <-p.tree.Done():
-		return nil
+	ctx, cancel := context.WithCancel(p.alive)
+	if err := p.requests.open(head.Request, cancel); err != nil {
+		return err
 	}
-	r := Request{Head: f.Head, Body: io.LimitReader(f.Body, f.Size), Size: f.Size, Kernel: p.kernel.name}
+	body := &requestBody{io.LimitedReader{R: f.Body, N: f.Size}, newLatch()}
+	r := Request{Head: f.Head, Body: body, Size: f.Size, Kernel: p.kernel.name, Launch: p.Launch}
 	r.Cell, r.Agent = p.kernel.output.current()
-	bodyRead := make(chan struct{})
+	detach := func() bool { return false }
+	if r.Cell != nil {
+		detach = context.AfterFunc(r.Cell.requestContext(head.AfterInterrupt), cancel)
+	}
 	go func() {
-		defer func() { <-p.answering }()
-		value, err := p.serve(head, r)
-		// Python reads the reply only after it has written the whole body.
-		_, _ = io.Copy(io.Discard, r.Body)
-		close(bodyRead)
+		defer p.requests.cancel(head.Request, true)
+		defer detach()
+		value, err := p.serve(ctx, head.Op, r)
+		_, _ = io.Copy(io.Discard, body)
 		p.reply(head.Request, value, err)
 	}()
 	if f.Size > 0 {
-		<-bodyRead
+		<-body.read.c
 	}
 	return nil
 }
 
-func (p *process) serve(head requestHead, r Request) (value any, err error) {
-	config, output := p.kernel.config, p.kernel.output
+func (p *process) serve(ctx context.Context, op string, r Request) (value any, err error) {
+	config := p.kernel.config
 	defer func() {
 		if fault := recover(); fault != nil {
 			config.Log.Error("a request panicked", "panic", fault, "stack", string(debug.Stack()))
 			err = fmt.Errorf("amkernel failed internally: %v", fault)
 		}
 	}()
-	switch head.Op {
-	case "display.json":
-		return nil, raiseAs("DisplayError", output.displayJSON(r))
-	case "display.image":
-		return nil, raiseAs("DisplayError", output.displayImage(r, head.MimeType))
-	case "artifact.put":
-		ref, err := output.putArtifact(r, head.Name, head.MimeType)
-		return ref, raiseAs("ArtifactError", err)
-	case "artifact.read":
-		content, size, err := config.Store.Open(head.URI)
-		if err == nil && size > frame.MaxBody {
-			err = errors.Join(errors.New("read() returns at most 256 MiB; read this artifact's parts instead"), content.Close())
-		}
-		return download{content, size}, raiseAs("ArtifactError", err)
-	case "checkpoint.prepare":
-		return nil, p.kernel.ensureDir(p.StateDir)
-	case "clock.pause", "clock.resume":
-		p.moveClock(r.Cell, head)
-		return nil, nil
+	if service := config.Services[op]; service != nil {
+		return service(ctx, r)
 	}
-	service := config.services[head.Op]
-	if service == nil {
-		return nil, fmt.Errorf("this server does not offer %q", head.Op)
-	}
-	ctx, cancel := context.WithCancel(p.alive)
-	defer cancel()
-	if r.Cell != nil {
-		defer context.AfterFunc(r.Cell.interrupted, cancel)()
-	}
-	return service(ctx, r)
-}
-
-func (p *process) moveClock(cell *Cell, head requestHead) {
-	if p.resumeClock != nil {
-		p.resumeClock()
-		p.resumeClock = nil
-	}
-	if cell != nil && head.Op == "clock.pause" {
-		resume := cell.Pause()
-		limit := time.AfterFunc(time.Duration(min(head.Seconds, longestPause.Seconds())*float64(time.Second)), resume)
-		p.resumeClock = func() {
-			limit.Stop()
-			resume()
-		}
-	}
+	return p.serveOwn(ctx, op, r)
 }
 
 // reply ignores write errors: they mean that the process has gone, which its watcher reports.
 func (p *process) reply(id int, value any, err error) {
+	p.requests.replying.Lock()
+	defer p.requests.replying.Unlock()
+	if body, ok := value.(Body); ok && err == nil {
+		defer body.Close()
+		if err := frame.Stream(p.replies, frame.Reply, replyHead{Request: id}, body, body.Size); err != nil && p.alive.Err() == nil {
+			p.condemn(err) // half a frame would spoil every later reply
+		}
+		return
+	}
+	if err == nil {
+		err = frame.Write(p.replies, frame.Reply, replyHead{Request: id, Value: value}, nil)
+	}
 	if err != nil {
 		exception := &Exception{Type: "RuntimeError", Message: err.Error()}
 		errors.As(err, &exception)
 		_ = frame.Write(p.replies, frame.Reply, replyHead{Request: id, Error: exception}, nil)
-	} else if body, ok := value.(download); ok {
-		defer body.Close()
-		_ = frame.Stream(p.replies, frame.Reply, replyHead{Request: id}, body, body.size)
-	} else {
-		_ = frame.Write(p.replies, frame.Reply, replyHead{Request: id, Value: value}, nil)
 	}
-}
-
-func raiseAs(exceptionType string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &Exception{Type: exceptionType, Message: err.Error()}
 }

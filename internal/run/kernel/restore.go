@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 	"amkernel/internal/run/frame"
 	"amkernel/internal/system/files"
 )
@@ -25,7 +25,7 @@ const (
 )
 
 // restore replaces the process by one that holds the checkpoint. If it fails, nothing has changed.
-func (k *Kernel) restore(o *result.Outcome) *result.Error {
+func (k *Kernel) restore(o *record.Record) *record.Error {
 	err := k.tryRestore(o)
 	if err == nil {
 		o.Notices = append(o.Notices, fmt.Sprintf("The variables are as they were after execution %d%s. A restore does not undo "+
@@ -33,7 +33,7 @@ func (k *Kernel) restore(o *result.Outcome) *result.Error {
 		return nil
 	}
 	// A kernel that merely has no process must not be reported as dead.
-	var failure *result.Error
+	var failure *record.Error
 	switch k.state {
 	case Dead:
 		if k.restorable() != nil {
@@ -42,7 +42,7 @@ func (k *Kernel) restore(o *result.Outcome) *result.Error {
 		}
 		return newError("KernelUnavailable", fmt.Sprintf("%v, so this cell did not run. Call with `reset: true` to start afresh.", err), nil)
 	case Unstarted:
-		failure = k.startAfresh()
+		failure = k.startAfresh(nil)
 	case Hibernated:
 		failure = k.resume(o)
 		o.Restored = nil
@@ -53,14 +53,14 @@ func (k *Kernel) restore(o *result.Outcome) *result.Error {
 	return newError("RestoreError", fmt.Sprintf("%v. The kernel is as it was, and this cell did not run.", err), nil)
 }
 
-func exceptLost(restored *result.Restored) string {
+func exceptLost(restored *record.Restored) string {
 	if len(restored.Lost) == 0 {
 		return ""
 	}
 	return ", except those in `restored.lost`"
 }
 
-func (k *Kernel) tryRestore(o *result.Outcome) error {
+func (k *Kernel) tryRestore(o *record.Record) error {
 	c, err := k.pickCheckpoint()
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (k *Kernel) tryRestore(o *result.Outcome) error {
 
 // replaceFrom loads a saved namespace into a new process, and only then retires the old one. The file becomes the new
 // process's first checkpoint; the one at path is left in place.
-func (k *Kernel) replaceFrom(path string) (*result.Restored, error) {
+func (k *Kernel) replaceFrom(path string) (*record.Restored, error) {
 	p, restored, err := k.launchWith(path)
 	if err != nil {
 		return nil, fmt.Errorf("the saved state could not be loaded: %w", err)
@@ -87,10 +87,10 @@ func (k *Kernel) replaceFrom(path string) (*result.Restored, error) {
 }
 
 // launchWith starts processes until one survives the load. Each gets the journal of the last, which says what to leave out.
-func (k *Kernel) launchWith(path string) (*process, *result.Restored, error) {
+func (k *Kernel) launchWith(path string) (*process, *record.Restored, error) {
 	var journal string
 	for attempt := 1; ; attempt++ {
-		p, err := k.launch()
+		p, err := k.launch(nil)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -106,7 +106,7 @@ func (k *Kernel) launchWith(path string) (*process, *result.Restored, error) {
 	}
 }
 
-func (p *process) load(path, journal string) (*result.Restored, error) {
+func (p *process) load(path, journal string) (*record.Restored, error) {
 	own := filepath.Join(p.StateDir, restoredFile)
 	err := p.kernel.ensureDir(p.StateDir)
 	if err == nil {
@@ -119,7 +119,7 @@ func (p *process) load(path, journal string) (*result.Restored, error) {
 		return nil, err
 	}
 	var loaded struct {
-		result.Restored
+		record.Restored
 		WorkingDirectory, Error string
 	}
 	if err := p.exchange(frame.Load, map[string]string{"path": own}, frame.Loaded, &loaded, transferTimeout); err != nil {

@@ -6,13 +6,13 @@ import (
 	"os"
 	"path/filepath"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 	"amkernel/internal/run/frame"
 )
 
 // Saved says what a save kept and what it could not.
 type Saved struct {
-	result.Restored
+	record.Restored
 	Busy    []string `json:"busy,omitempty"` // work under way, which no file can hold
 	Written bool     `json:"written"`
 }

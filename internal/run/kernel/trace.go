@@ -45,7 +45,8 @@ func (t *trace) take() string {
 }
 
 // where asks for the stack of the running cell.
-func (p *process) where(cell *Cell, execution int) (stack []string, native bool) {
+func (p *process) where(cell *Cell) (stack []string, native bool) {
+	execution := cell.Execution()
 	p.trace.asking.Lock()
 	defer p.trace.asking.Unlock()
 	p.sync()

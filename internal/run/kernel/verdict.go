@@ -4,39 +4,37 @@ import (
 	"fmt"
 	"slices"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 )
 
-// judge fills in how an execution ended.
-func (e *execution) judge(o *result.Outcome) {
-	o.Duration, o.LimitExceeded = e.duration, e.cell.overflowing.isSet()
-	if e.done == nil {
-		o.Status, o.Error = result.KernelKilled, e.deathError()
-		return
-	}
+const maxNotices = 16 // from Python, which keeps to fewer
+
+// judge fills in how an execution that Python saw to its end went.
+func (e *execution) judge(r *record.Record) {
 	done := e.done
-	o.Status, o.Value, o.Error = result.Completed, done.Value, done.Error
-	o.Notices = append(o.Notices, done.Notices[:min(len(done.Notices), 8)]...)
+	r.Status, r.Value, r.Error = record.Completed, done.Value, done.Error
+	r.Binds, r.Uses, r.Variables, r.Imports = done.Binds, done.Uses, done.Variables, done.Imports
+	r.Notices = append(r.Notices, done.Notices[:min(len(done.Notices), maxNotices)]...)
 	if done.Error != nil {
-		o.Status = result.Failed
+		r.Status = record.Failed
 	}
 	// A cell that ended just before the signal reached it was not interrupted.
 	yielded := e.signalled && (done.Interrupted != nil || done.Error != nil && done.Error.Type == "KeyboardInterrupt")
 	switch {
 	case yielded && e.limit == timeLimit:
-		o.Status = result.TimedOut
-		o.Error = e.yieldError("TimeoutError", fmt.Sprintf("the cell was interrupted after its timeout of %v", e.cell.Timeout))
-		o.Notices = append(o.Notices, "Variables are kept. To allow more time, pass a larger `timeout` (seconds, at most 3600).")
-	case o.LimitExceeded:
-		o.Status = result.Failed
-		o.Error = e.yieldError("OutputLimitExceeded", "the cell wrote more than 256 MiB; write large output to a file instead")
+		r.Status = record.TimedOut
+		r.Error = e.yieldError("TimeoutError", fmt.Sprintf("the cell was interrupted after its timeout of %v", e.timeout))
+		r.Notices = append(r.Notices, "Variables are kept. To allow more time, pass a larger `timeout` (seconds, at most 604800).")
+	case e.cell.overflowing.isSet():
+		r.Status = record.Failed
+		r.Error = e.yieldError("OutputLimitExceeded", "the cell wrote more than 256 MiB; write large output to a file instead")
 	case yielded && done.Error == nil:
-		o.Status, o.Error = result.Failed, e.yieldError("KeyboardInterrupt", "the cell was interrupted, and ended after catching that")
+		r.Status, r.Error = record.Failed, e.yieldError("KeyboardInterrupt", "the cell was interrupted, and ended after catching that")
 	}
 }
 
 // yieldError has the stack where the cell was when it was stopped.
-func (e *execution) yieldError(errorType, message string) *result.Error {
+func (e *execution) yieldError(errorType, message string) *record.Error {
 	var stack []string
 	if e.done.Interrupted != nil {
 		stack = *e.done.Interrupted
@@ -46,25 +44,33 @@ func (e *execution) yieldError(errorType, message string) *result.Error {
 	return newError(errorType, message, stack)
 }
 
-func (e *execution) deathError() *result.Error {
+// whyKilled is a clause, and empty if the process ended by itself.
+func (e *execution) whyKilled() string {
 	if e.phase < terminating {
-		stack := readDump(e.trace.take(), e.SourceDir, e.cell.Code, e.number)
-		return newError("KernelCrashed", "the kernel crashed: "+e.causeOfDeath()+". "+e.kernel.wayBack(), stack)
+		return ""
 	}
-	if e.limit == replaced {
-		return newError("KernelKilled", "the kernel was killed: the cell did not yield to a reset, a restore or the server's end.", nil)
-	}
-	grace := e.kernel.config.InterruptGrace
-	reason := map[limit]string{
-		timeLimit:   fmt.Sprintf("the cell passed its timeout of %v and ignored the interrupt for %v", e.cell.Timeout, grace),
-		outputLimit: fmt.Sprintf("the cell wrote more than 256 MiB and ignored the interrupt for %v", grace),
+	return map[limit]string{
+		timeLimit:   fmt.Sprintf("the cell passed its timeout of %v and ignored the interrupt for %v", e.timeout, e.grace),
+		outputLimit: fmt.Sprintf("the cell wrote more than 256 MiB and ignored the interrupt for %v", e.grace),
 		neverBegan:  "a background task or thread kept the cell from starting",
+		replaced:    "the cell did not yield to a reset, a restore or the server's end",
 	}[e.limit]
-	return newError("KernelKilled", "the kernel was killed: "+reason+". "+e.kernel.wayBack(), e.stuckAt)
 }
 
-func newError(errorType, message string, stack []string) *result.Error {
-	e := &result.Error{Type: errorType, Message: message}
+// deathError explains an execution whose process has gone.
+func (k *Kernel) deathError(e *execution, p *process) *record.Error {
+	switch p.killedBecause = e.whyKilled(); {
+	case p.killedBecause == "":
+		stack := readDump(p.trace.take(), p.SourceDir, e.cell.Code, e.cell.Execution())
+		return newError("KernelCrashed", "the kernel crashed: "+p.causeOfDeath()+". "+k.recoveryAdvice(), stack)
+	case e.limit == replaced:
+		return newError("KernelKilled", "the kernel was killed: "+p.killedBecause+".", nil)
+	}
+	return newError("KernelKilled", "the kernel was killed: "+p.killedBecause+". "+k.recoveryAdvice(), e.stuckAt)
+}
+
+func newError(errorType, message string, stack []string) *record.Error {
+	e := &record.Error{Type: errorType, Message: message}
 	if len(stack) > 0 {
 		const heading = "Traceback (most recent call last):"
 		if stack[0] != heading {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 )
 
 const (
@@ -19,10 +19,12 @@ type inbox struct {
 	owed      []owed // oldest first
 	dropped   int
 	lastReply <-chan struct{} // closed once the latest finished call is settled
+
+	introduced string // the id of the latest fresh kernel's first record that the agent was told of
 }
 
 type owed struct {
-	*result.Outcome
+	*record.Record
 	collectable bool // its call answered `running`, so an empty cell asks for it
 }
 
@@ -40,48 +42,29 @@ func (l *lane) undelivered() (count int) {
 	return count
 }
 
-func (b *inbox) keep(outcome *result.Outcome, collectable bool) {
-	b.insert(len(b.owed), owed{outcome, collectable})
+func (b *inbox) keep(r *record.Record, collectable bool) {
+	b.insert(len(b.owed), owed{r, collectable})
 }
 
 func (b *inbox) insert(at int, results ...owed) {
 	b.owed = slices.Insert(b.owed, at, results...)
 	for len(b.owed) > maxUndelivered {
-		b.owed[0].Release()
+		b.owed[0].Unread.Release()
 		b.owed = slices.Delete(b.owed, 0, 1)
 		b.dropped++
 	}
 }
 
 // take removes as many results as one reply has room for.
-func (b *inbox) take(previewBytes int) (taken []owed, remarks []string) {
+func (b *inbox) take(previewBytes int) (taken []owed, rest []string) {
 	n := min(len(b.owed), max(previewBytes/bytesPerEarlier, 1))
 	taken = slices.Clone(b.owed[:n])
 	if b.owed = slices.Delete(b.owed, 0, n); len(b.owed) > 0 {
-		remarks = append(remarks, fmt.Sprintf("%d more earlier results will come with the next calls.", len(b.owed)))
+		rest = append(rest, fmt.Sprintf("%d more earlier results will come with the next calls.", len(b.owed)))
 	}
 	if b.dropped > 0 {
-		remarks = append(remarks, fmt.Sprintf("%d older results were dropped unread: at most %d are kept.", b.dropped, maxUndelivered))
+		rest = append(rest, fmt.Sprintf("%d older results were dropped unread: at most %d are kept.", b.dropped, maxUndelivered))
 		b.dropped = 0
 	}
-	return taken, remarks
-}
-
-// collect points w at its agent's cell that answered `running`, and reports whether there is one.
-func (l *lane) collect(w *Waiter) bool {
-	agent := w.call.Agent
-	if j := l.runningCell(); j != nil && j.answeredRunning && j.cell.Agent == agent && (j.waiter == nil || j.waiter.ctx.Err() != nil) {
-		w.attach(j)
-		return true
-	}
-	box := l.inbox(agent)
-	for i, candidate := range slices.Backward(box.owed) {
-		if candidate.collectable {
-			box.owed = slices.Delete(box.owed, i, i+1)
-			w.job = &job{outcome: candidate.Outcome, answeredRunning: true, waiter: w, done: make(chan struct{})}
-			close(w.job.done)
-			return true
-		}
-	}
-	return false
+	return taken, rest
 }

@@ -5,75 +5,53 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
 	"amkernel/internal/run/kernel"
 )
 
-const (
-	maxQueuedCalls = 10_000
-	maxQueuedBytes = 256 << 20
-)
-
-// A lane is one kernel with its queue. It has a goroutine only while it has a current job.
+// A lane is one kernel with its queue. It has a goroutine only while it has a current turn.
 type lane struct {
 	*Scheduler
 	name   string
-	kernel *kernel.Kernel
+	kernel Kernel
 
-	current     *job
-	queue       []*job
+	current     *turn
+	queue       []*turn
 	queuedBytes int
 	inboxes     map[string]*inbox // by agent
 	idle        *time.Timer
 	freed       bool
+	latest      string // a sentence on how the latest cell ended
 }
 
-func (l *lane) enqueue(w *Waiter) error {
-	call := &w.call
-	running := l.runningCell()
-	switch {
-	case len(l.queue) >= maxQueuedCalls || l.queuedBytes+len(call.Code) > maxQueuedBytes:
-		return fmt.Errorf("the queue of kernel %q is full (%d calls or 256 MiB of code)", l.name, maxQueuedCalls)
-	case call.Restore && running != nil && running.abandoned() && !l.kernel.HasCheckpoint():
-		return errors.New("there is no checkpoint to restore, so the running cell was left alone")
-	case call.Interrupt && running != nil:
-		running.cell.Interrupt()
-	}
-	j := &job{cell: kernel.NewCell(call.Order), frees: call.Reset && call.empty() && l.name != DefaultKernel, done: make(chan struct{})}
-	w.attach(j)
-	w.owns = true
-	l.add(j)
-	l.yieldToReplacement()
-	return nil
-}
-
-func (l *lane) add(j *job) {
+func (l *lane) add(t *turn) {
 	if l.current != nil {
-		l.queue = append(l.queue, j)
-		l.queuedBytes += j.size()
+		l.queue = append(l.queue, t)
+		l.queuedBytes += t.size()
 		return
 	}
 	if l.idle != nil {
 		l.idle.Stop()
 	}
-	l.current = j
+	l.current = t
 	l.workers.Go(func() {
-		for next := j; next != nil; {
+		for next := t; next != nil; {
 			l.perform(next)
 			next = l.advance()
 		}
 	})
 }
 
-func (l *lane) addChore(chore func(*kernel.Kernel)) *job {
-	j := &job{chore: chore, done: make(chan struct{})}
-	l.add(j)
-	return j
+func (l *lane) addChore(chore func(Kernel)) *turn {
+	t := &turn{chore: chore, done: make(chan struct{})}
+	l.add(t)
+	return t
 }
 
-func (l *lane) runningCell() *job {
+func (l *lane) runningCell() *turn {
 	if l.current == nil || l.current.cell == nil {
 		return nil
 	}
@@ -83,45 +61,45 @@ func (l *lane) runningCell() *job {
 // yieldToReplacement ends an abandoned cell that holds up a reset or a restore.
 func (l *lane) yieldToReplacement() {
 	running := l.runningCell()
-	if running != nil && running.abandoned() && slices.ContainsFunc(l.queue, func(j *job) bool {
-		return j.cell != nil && (j.cell.Reset || j.cell.Restore && l.kernel.HasCheckpoint())
+	if running != nil && running.abandoned() && slices.ContainsFunc(l.queue, func(t *turn) bool {
+		return t.cell != nil && (t.cell.Reset || t.cell.Restore && l.kernel.CanRestore(t.cell.Checkpoint) == nil)
 	}) {
 		running.cell.End()
 	}
 }
 
-// perform runs without the lock; nobody reads the job's outcome before advance closes done.
-func (l *lane) perform(j *job) {
+// perform runs without the lock; nobody reads the turn's r before advance closes done.
+func (l *lane) perform(t *turn) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			l.config.Kernel.Log.Error("a job panicked", "panic", fault, "stack", string(debug.Stack()))
-			j.outcome, j.err = nil, fmt.Errorf("%v", fault)
+			l.config.Log.Error("a turn panicked", "panic", fault, "stack", string(debug.Stack()))
+			t.record, t.err = nil, fmt.Errorf("%v", fault)
 			_, _ = l.kernel.Close()
 		}
 	}()
 	switch {
-	case j.chore != nil:
-		j.chore(l.kernel)
-	case j.frees:
-		j.outcome = l.closeKernel(l.kernel)
-		j.outcome.Notices = append(j.outcome.Notices, fmt.Sprintf("Kernel %q is closed and its place is free. Calling it again starts a new one.", l.name))
+	case t.chore != nil:
+		t.chore(l.kernel)
+	case t.frees:
+		t.record = l.closeKernel(l.kernel.Free)
+		t.record.Notices = append(t.record.Notices, fmt.Sprintf("Kernel %q is closed and its place is free. Calling it again starts a new one.", l.name))
 	default:
-		if j.outcome, j.err = l.kernel.Run(j.cell); j.err != nil {
-			j.err = Refusal{j.err}
+		if t.record, t.err = l.kernel.Run(t.cell); t.err != nil {
+			t.err = Refusal{t.err}
 		}
 	}
 }
 
-func (l *lane) closeKernel(k *kernel.Kernel) *result.Outcome {
-	outcome, err := k.Close()
+func (l *lane) closeKernel(closeIt func() (*record.Record, error)) *record.Record {
+	r, err := closeIt()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.cleanupErr = errors.Join(l.cleanupErr, err)
-	return outcome
+	return r
 }
 
-// advance finishes the current job and returns the next, if any.
-func (l *lane) advance() *job {
+// advance finishes the current turn and returns the next, if any.
+func (l *lane) advance() *turn {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	finished := l.current
@@ -129,9 +107,9 @@ func (l *lane) advance() *job {
 	for l.current = nil; l.current == nil && len(l.queue) > 0; {
 		next := l.queue[0]
 		l.withdraw(next)
-		// Its waiter may not have woken yet.
-		if w := next.waiter; w != nil && w.cancelled() {
-			next.err = w.ctx.Err()
+		// Its call may not have woken yet.
+		if c := next.call; c != nil && c.cancelled() {
+			next.err = c.ctx.Err()
 			close(next.done)
 		} else {
 			l.current = next
@@ -148,28 +126,40 @@ func (l *lane) advance() *job {
 	return l.current
 }
 
-func (l *lane) finish(j *job) {
-	if j.outcome != nil {
-		box := l.inbox(j.cell.Agent)
-		if j.waiter == nil {
-			box.keep(j.outcome, j.answeredRunning)
-			l.agent(j.cell.Agent).wake()
+func (l *lane) finish(t *turn) {
+	if t.record != nil {
+		if t.record.ID != "" && strings.TrimSpace(t.cell.Code) != "" {
+			l.latest = ending(t.record)
+		}
+		box := l.inbox(t.cell.Agent)
+		if t.call == nil {
+			box.keep(t.record, t.answeredRunning)
+			l.Mailbox.Wake(t.cell.Agent)
 		} else {
-			j.waiter.after, box.lastReply = box.lastReply, j.waiter.settled
+			t.call.after, box.lastReply = box.lastReply, t.call.settled
 		}
 	}
-	close(j.done)
+	close(t.done)
 }
 
-// withdraw takes a job out of the queue, and reports whether it was there.
-func (l *lane) withdraw(j *job) bool {
-	i := slices.Index(l.queue, j)
+// withdraw takes a turn out of the queue, and reports whether it was there.
+func (l *lane) withdraw(t *turn) bool {
+	i := slices.Index(l.queue, t)
 	if i < 0 {
 		return false
 	}
 	l.queue = slices.Delete(l.queue, i, i+1)
-	l.queuedBytes -= j.size()
+	l.queuedBytes -= t.size()
 	return true
+}
+
+// refuseQueued takes the matching cells out of the queue.
+func (l *lane) refuseQueued(reason error, matches func(*kernel.Cell) bool) {
+	for _, t := range slices.Clone(l.queue) {
+		if t.cell != nil && matches(t.cell) && l.withdraw(t) {
+			t.refuse(reason)
+		}
+	}
 }
 
 func (l *lane) armHibernation() {
@@ -178,21 +168,21 @@ func (l *lane) armHibernation() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.idle == timer && l.current == nil && !l.closed {
-			l.addChore((*kernel.Kernel).Hibernate)
+			l.addChore(Kernel.Hibernate)
 		}
 	})
 	l.idle = timer
 }
 
 func (l *lane) shutDown() {
-	for _, j := range l.queue {
-		j.refuseAsClosed()
+	for _, t := range l.queue {
+		t.refuse(errClosed)
 	}
 	l.queue, l.queuedBytes = nil, 0
 	if running := l.runningCell(); running != nil {
 		running.cell.End()
 	}
-	l.addChore(func(k *kernel.Kernel) { l.closeKernel(k) })
+	l.addChore(func(k Kernel) { l.closeKernel(k.Close) })
 }
 
 // describeCurrent is a clause for a call that gave up in the queue.
@@ -201,11 +191,14 @@ func (l *lane) describeCurrent() string {
 	if running == nil {
 		return fmt.Sprintf("kernel %q is being saved", l.name)
 	}
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(running.cell.Code), "\n")
 	what := "a cell"
 	if running.cell.Title != "" {
 		what = fmt.Sprintf("the cell %q", running.cell.Title)
+	} else if !l.Mailbox.Shared() {
+		what = fmt.Sprintf("the cell that begins %.60q", firstLine)
 	}
-	if l.shared {
+	if l.Mailbox.Shared() {
 		what += fmt.Sprintf(" of agent %q", running.cell.Agent)
 	}
 	return fmt.Sprintf("kernel %q has been running %s for %v", l.name, what, running.cell.Elapsed().Round(100*time.Millisecond))

@@ -1,83 +1,60 @@
 package scheduler
 
 import (
-	"fmt"
-	"slices"
-	"time"
-
-	result "amkernel/internal/output/reply"
+	"amkernel/internal/output/record"
+	"amkernel/internal/run/mailbox"
 )
 
-// Mail is what one agent is owed, in a form that can be stored and handed to another scheduler.
-type Mail struct {
-	Messages []result.Message            `json:"messages,omitempty"`
-	Notices  []string                    `json:"notices,omitempty"`
-	Results  map[string][]*result.Result `json:"results,omitempty"` // by kernel, oldest first
+// Owed is what one agent has yet to get, in a form that can be stored and handed to another scheduler.
+type Owed struct {
+	mailbox.Mail
+	Records map[string][]record.Packed `json:"records,omitempty"` // by kernel, oldest first
 }
 
-// CopyMail returns the mail of every agent, which stays owed. No call may be in flight.
-func (s *Scheduler) CopyMail() map[string]Mail {
-	type parcel struct {
-		agent, kernel string
-		outcome       *result.Outcome
-	}
-	var parcels []parcel
-	all := map[string]Mail{}
+// CopyOwed returns what every agent is owed, which stays so. No call may be in flight.
+func (s *Scheduler) CopyOwed() map[string]Owed {
 	s.mu.Lock()
-	for name, a := range s.agents {
-		all[name] = Mail{slices.Clone(a.messages), slices.Clone(a.notices), map[string][]*result.Result{}}
+	defer s.mu.Unlock()
+	all := map[string]Owed{}
+	for agent, mail := range s.Mailbox.Copy() {
+		records := map[string][]record.Packed{}
 		for _, l := range s.lanes {
-			for _, waiting := range l.inbox(name).owed {
-				parcels = append(parcels, parcel{name, l.name, waiting.Outcome})
+			for _, waiting := range l.inbox(agent).owed {
+				records[l.name] = append(records[l.name], record.Pack(waiting.Record))
 			}
 		}
-	}
-	s.mu.Unlock()
-	for _, p := range parcels {
-		results := all[p.agent].Results
-		results[p.kernel] = append(results[p.kernel], result.Fit(result.Delivery{Outcome: p.outcome}, s.config.Kernel.PreviewBytes))
+		all[agent] = Owed{mail, records}
 	}
 	return all
 }
 
-// AddMail makes an agent a recipient and owes it mail from CopyMail. Results come without their artifacts.
-func (s *Scheduler) AddMail(name string, mail Mail) error {
-	s.Join(name)
+// AddOwed makes an agent a recipient and owes it what CopyOwed returned.
+func (s *Scheduler) AddOwed(agent string, owed Owed) error {
+	s.Mailbox.Join(agent)
+	s.Mailbox.PutBack(agent, owed.Mail)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.agent(name).putBack(mail.Messages, mail.Notices)
-	for kernel, results := range mail.Results {
+	for kernel, records := range owed.Records {
 		l, err := s.lane(kernel)
 		if err != nil {
 			return err
 		}
-		for _, r := range results {
-			if r != nil {
-				l.inbox(name).keep(s.outcomeOf(r), true)
-			}
+		for _, packed := range records {
+			l.inbox(agent).keep(packed.Unpack(s.config.Store, s.config.PreviewBytes), true)
 		}
 	}
 	return nil
 }
 
-func (s *Scheduler) outcomeOf(r *result.Result) *result.Outcome {
-	o := &result.Outcome{
-		Status: r.Status, Error: r.Error, ExecutionCount: r.ExecutionCount, Duration: time.Duration(r.DurationMs) * time.Millisecond,
-		Dead: r.KernelState == "dead", Runtime: r.Runtime, LimitExceeded: r.Output.LimitExceeded, Notices: r.Notices,
-		Output: result.NewOutput(s.config.Kernel.Store, s.config.Kernel.PreviewBytes),
+// Leave forgets an agent that will not come back, and what it is owed.
+func (s *Scheduler) Leave(agent string) {
+	s.Mailbox.Leave(agent)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lanes {
+		for _, left := range l.inbox(agent).owed {
+			left.Unread.Release()
+		}
+		delete(l.inboxes, agent)
 	}
-	if r.Result != nil {
-		o.Value = &result.Value{JSON: r.Result}
-	}
-	o.Streams[0].Write([]byte(r.Stdout))
-	o.Streams[1].Write([]byte(r.Stderr))
-	if r.Background != nil {
-		o.Background[0].Write([]byte(r.Background.Stdout))
-		o.Background[1].Write([]byte(r.Background.Stderr))
-	}
-	o.Displays = slices.DeleteFunc(r.Displays, func(d result.Display) bool { return d.Artifact != nil })
-	if len(r.Artifacts) > 0 {
-		o.Notices = append(o.Notices, fmt.Sprintf("This result's %d artifacts were lost when the host stopped.", len(r.Artifacts)))
-	}
-	return o
 }

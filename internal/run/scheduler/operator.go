@@ -27,16 +27,14 @@ func (s *Scheduler) Status() (kernels []KernelStatus, pendingMessages map[string
 	lanes := s.lanesInUse()
 	for _, l := range lanes {
 		status := KernelStatus{Name: l.name, Queued: len(l.queue), Undelivered: l.undelivered()}
-		if j := l.runningCell(); j != nil {
-			status.Running = &RunningCell{j.cell.Title, j.cell.Agent, j.cell.Elapsed().Seconds()}
+		if t := l.runningCell(); t != nil {
+			status.Running = &RunningCell{t.cell.Title, t.cell.Agent, t.cell.Elapsed().Seconds()}
 		}
 		kernels = append(kernels, status)
 	}
 	pendingMessages = map[string]int{}
-	for name, a := range s.agents {
-		if a.joined {
-			pendingMessages[name] = len(a.messages)
-		}
+	for name, mail := range s.Mailbox.Copy() {
+		pendingMessages[name] = len(mail.Messages)
 	}
 	s.mu.Unlock()
 	for i, l := range lanes {
@@ -47,30 +45,26 @@ func (s *Scheduler) Status() (kernels []KernelStatus, pendingMessages map[string
 
 // Visit gives each kernel, in its own goroutine, a turn at visit, ahead of its queue, and waits for all of them.
 // With endCells it first ends the cells that are running, and refuses those that are queued.
-func (s *Scheduler) Visit(endCells bool, visit func(name string, k *kernel.Kernel)) {
-	var turns []*job
+func (s *Scheduler) Visit(endCells bool, visit func(name string, k Kernel)) {
+	var turns []*turn
 	s.mu.Lock()
 	for _, l := range s.lanesInUse() {
 		if s.closed {
 			break
 		}
-		if j := l.runningCell(); j != nil && endCells {
-			j.cell.End()
+		if t := l.runningCell(); t != nil && endCells {
+			t.cell.End()
 		}
-		for _, j := range slices.Clone(l.queue) {
-			if endCells && j.cell != nil && l.withdraw(j) {
-				j.refuseAsClosed()
-			}
+		l.refuseQueued(errClosed, func(*kernel.Cell) bool { return endCells })
+		first := l.addChore(func(k Kernel) { visit(l.name, k) })
+		if l.withdraw(first) {
+			l.queue = slices.Insert(l.queue, 0, first)
 		}
-		turn := l.addChore(func(k *kernel.Kernel) { visit(l.name, k) })
-		if l.withdraw(turn) {
-			l.queue = slices.Insert(l.queue, 0, turn)
-		}
-		turns = append(turns, turn)
+		turns = append(turns, first)
 	}
 	s.mu.Unlock()
-	for _, turn := range turns {
-		<-turn.done
+	for _, t := range turns {
+		<-t.done
 	}
 }
 

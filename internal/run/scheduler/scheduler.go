@@ -5,20 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"amkernel/internal/output/artifact"
+	"amkernel/internal/output/record"
 	"amkernel/internal/run/kernel"
+	"amkernel/internal/run/mailbox"
 )
 
 // DefaultKernel is the kernel of a call that names none.
 const DefaultKernel = "default"
-
-// UntilDone is the wait of a call that answers only when its cell has ended.
-const UntilDone time.Duration = -1
 
 // ErrCallerGone, as the cause of a call's context, means a lost connection: the cell runs on. Any other cause cancels it.
 var ErrCallerGone = errors.New("the connection was lost")
@@ -30,80 +31,48 @@ type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
 
+// A Kernel is what the scheduler needs of a kernel.Kernel, which describes these.
+type Kernel interface {
+	Run(*kernel.Cell) (*record.Record, error)
+	Hibernate()
+	Save(path string, onlyIfWhole bool) (kernel.Saved, error)
+	ResumeFrom(path string)
+	Free() (*record.Record, error)
+	Close() (*record.Record, error)
+
+	// These are safe at any time.
+	SoFar(*kernel.Cell) *record.Record
+	Describe() *record.Record
+	CanRestore(checkpoint string) error
+	Status() kernel.Status
+	Abort()
+}
+
 type Config struct {
-	Kernel        *kernel.Config
+	NewKernel     func(name string) Kernel
 	MaxKernels    int
 	IdleHibernate time.Duration // 0 is never
+	PreviewBytes  int
+	Store         *artifact.Store
+	Log           *slog.Logger
 }
-
-// A Call is an order, and how its caller waits for it.
-type Call struct {
-	kernel.Order
-	Interrupt    bool
-	Arrived      time.Time
-	Wait         time.Duration // from Arrived, or UntilDone
-	WaitExplicit bool          // the caller chose Wait itself
-	Listener     kernel.Listener
-
-	TimeoutExplicit bool // the caller chose Timeout itself
-	ForAgent        bool // a model reads the reply
-
-	// Detach, when closed, makes Await return ErrDetached. The cell then counts as having answered `running`.
-	Detach <-chan struct{}
-}
-
-func (c *Call) empty() bool    { return strings.TrimSpace(c.Code) == "" }
-func (c *Call) replaces() bool { return c.Reset || c.Restore }
-
-// collects reports whether the call may stand for a wait rather than a cell.
-func (c *Call) collects() bool { return c.empty() && !c.Interrupt && !c.replaces() }
 
 // A Scheduler is safe for concurrent use. One lock guards it and all its lanes; nothing slow happens under it.
 type Scheduler struct {
+	Mailbox *mailbox.Mailbox
+
 	config  Config
 	workers sync.WaitGroup
+	closing chan struct{}
 
 	mu         sync.Mutex
 	lanes      map[string]*lane
-	agents     map[string]*agent
-	shared     bool
 	closed     bool
 	cleanupErr error
 }
 
-func New(config Config) *Scheduler {
-	s := &Scheduler{config: config, lanes: map[string]*lane{}, agents: map[string]*agent{}}
-	config.Kernel.Offer("message.send", s.sendFromCell)
-	return s
-}
-
-// Submit takes a call's place in its kernel's order, and does not block. The caller must go on to Await.
-func (s *Scheduler) Submit(ctx context.Context, call Call) (*Waiter, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return nil, Refusal{errClosed}
-	}
-	if ctx.Err() != nil && !callerGone(ctx) {
-		return nil, context.Cause(ctx)
-	}
-	l, err := s.lane(call.Kernel)
-	if err != nil {
-		return nil, Refusal{err}
-	}
-	w := &Waiter{ctx: ctx, call: call, lane: l, settled: make(chan struct{})}
-	if call.collects() {
-		if l.collect(w) {
-			return w, nil
-		}
-		if s.shared && call.WaitExplicit {
-			return w, nil // it waits for a message
-		}
-	}
-	if err := l.enqueue(w); err != nil {
-		return nil, Refusal{err}
-	}
-	return w, nil
+func New(config Config, mail *mailbox.Mailbox) *Scheduler {
+	return &Scheduler{Mailbox: mail, config: config, closing: make(chan struct{}), lanes: map[string]*lane{}}
 }
 
 // lane finds or makes the lane of a kernel. A freed one takes no place, but stays for as long as it owes results.
@@ -121,7 +90,7 @@ func (s *Scheduler) lane(name string) (*lane, error) {
 			"or free a named one by calling it with `reset: true` and empty `code`", name, s.config.MaxKernels, strings.Join(names, ", "))
 	}
 	if s.lanes[name] == nil {
-		s.lanes[name] = &lane{Scheduler: s, name: name, kernel: kernel.New(name, s.config.Kernel), inboxes: map[string]*inbox{}}
+		s.lanes[name] = &lane{Scheduler: s, name: name, kernel: s.config.NewKernel(name), inboxes: map[string]*inbox{}}
 	}
 	s.lanes[name].freed = false
 	return s.lanes[name], nil
@@ -166,9 +135,7 @@ func (s *Scheduler) shutDown() {
 	for _, l := range s.lanes {
 		l.shutDown()
 	}
-	for _, a := range s.agents {
-		a.wake()
-	}
+	close(s.closing)
 }
 
 func callerGone(ctx context.Context) bool { return errors.Is(context.Cause(ctx), ErrCallerGone) }

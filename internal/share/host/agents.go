@@ -58,7 +58,7 @@ func (h *host) attach(conn *net.UnixConn, r request) {
 }
 
 // admit checks a relay and gives it its name.
-func (h *host) admit(a *attachment, r request) reply {
+func (h *host) admit(a *attachment, r request) response {
 	h.gate.RLock()
 	defer h.gate.RUnlock()
 	answer := h.check(r)
@@ -68,27 +68,27 @@ func (h *host) admit(a *attachment, r request) reply {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.attachments) >= maxAttachments {
-		return reply{Error: fmt.Sprintf("the host already has %d clients, its limit", maxAttachments)}
+		return response{Error: fmt.Sprintf("the host already has %d clients, its limit", maxAttachments)}
 	}
 	a.agent = names.Unused(r.Agent, func(name string) bool { return slices.Contains(h.agents(), name) })
 	h.attachments = append(h.attachments, a)
 	h.idle.Stop()
-	a.depart = h.Server.Scheduler.Attend(a.agent)
+	a.depart = h.Server.Scheduler.Mailbox.Attend(a.agent)
 	h.reportLoss(a.agent, r.Lineage)
-	answer.Agent, answer.Lineage = a.agent, h.record.Lineage
+	answer.Agent, answer.Lineage = a.agent, h.manifest.Lineage
 	return answer
 }
 
-func (h *host) check(r request) reply {
+func (h *host) check(r request) response {
 	if r.Protocol != protocolVersion {
-		return reply{Error: fmt.Sprintf("its host is amkernel %s (protocol version %d), which is incompatible with this amkernel %s (protocol version %d); `amkernel stop %s` saves its state and makes way",
+		return response{Error: fmt.Sprintf("its host is amkernel %s (protocol version %d), which is incompatible with this amkernel %s (protocol version %d); `amkernel stop %s` saves its state and makes way",
 			h.Server.Version, protocolVersion, r.Version, r.Protocol, h.Share.name)}
 	}
 	binding, others := h.Settings().differences(r.Settings)
 	if len(binding) > 0 {
-		return reply{Error: refusal("its host runs with", binding, "Pass the host's settings, or use another name")}
+		return response{Error: refusal("its host runs with", binding, "Pass the host's settings, or use another name")}
 	}
-	return reply{Ignored: others}
+	return response{Ignored: others}
 }
 
 func (h *host) detach(a *attachment) {

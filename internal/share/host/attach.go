@@ -54,16 +54,16 @@ func (a *Attacher) check() error {
 }
 
 // connect greets the host, first starting one if there is none.
-func (a *Attacher) connect(op string) (*net.UnixConn, reply, error) {
+func (a *Attacher) connect(op string) (*net.UnixConn, response, error) {
 	if err := supported(); err != nil {
-		return nil, reply{}, err
+		return nil, response{}, err
 	}
 	greeting := request{Op: op, Version: a.Version, Agent: a.Agent, Settings: a.Settings(), Format: a.Format, Wait: a.Wait, Lineage: a.lineage}
 	deadline, starts := time.Now().Add(handoverPatience), 0
 	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 100*time.Millisecond) {
 		conn, err := a.Share.dial()
 		if err == nil {
-			var answer reply
+			var answer response
 			if answer, err = greet(conn, greeting, deadline); err == nil {
 				return conn, answer, nil
 			}
@@ -78,7 +78,7 @@ func (a *Attacher) connect(op string) (*net.UnixConn, reply, error) {
 			started, err = a.startHost(greeting.Settings)
 		}
 		if err != nil {
-			return nil, reply{}, fmt.Errorf("cannot attach to %q: %w", a.Share.name, err)
+			return nil, response{}, fmt.Errorf("cannot attach to %q: %w", a.Share.name, err)
 		}
 		if started {
 			starts++
@@ -86,11 +86,11 @@ func (a *Attacher) connect(op string) (*net.UnixConn, reply, error) {
 			time.Sleep(pause)
 		}
 	}
-	return nil, reply{}, fmt.Errorf("cannot attach to %q: a process holds %s but does not answer", a.Share.name, a.Share.path(lockFile))
+	return nil, response{}, fmt.Errorf("cannot attach to %q: a process holds %s but does not answer", a.Share.name, a.Share.path(lockFile))
 }
 
 // greet closes conn if it fails.
-func greet(conn *net.UnixConn, greeting request, deadline time.Time) (reply, error) {
+func greet(conn *net.UnixConn, greeting request, deadline time.Time) (response, error) {
 	_ = conn.SetDeadline(deadline)
 	answer, err := ask(conn, greeting)
 	if err != nil {

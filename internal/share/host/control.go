@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"amkernel/internal/run/kernel"
+	"amkernel/internal/run/mailbox"
 	"amkernel/internal/run/scheduler"
 )
 
@@ -15,13 +16,13 @@ import (
 const statusPatience = 5 * time.Second
 
 // call makes one request of a running host.
-func (s Share) call(r request, limit time.Duration) (reply, error) {
+func (s Share) call(r request, limit time.Duration) (response, error) {
 	if err := supported(); err != nil {
-		return reply{}, err
+		return response{}, err
 	}
 	conn, err := s.dial()
 	if err != nil {
-		return reply{}, err
+		return response{}, err
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(limit))
@@ -34,7 +35,7 @@ func (s Share) call(r request, limit time.Duration) (reply, error) {
 
 // Send leaves a message for one agent or, if to is empty, for all but the sender. It returns the recipients.
 func (s Share) Send(from, to, text string) ([]string, error) {
-	if err := scheduler.CheckMessage(text); err != nil {
+	if err := mailbox.CheckMessage(text); err != nil {
 		return nil, err
 	}
 	answer, err := s.call(request{Op: opSend, Agent: from, To: to, Text: text}, patience)
@@ -74,7 +75,7 @@ func (s Share) stopWithoutHost(discard bool) (*Stopped, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	last, err := s.readRecord()
+	last, err := s.readManifest()
 	switch {
 	case discard && (err != nil || last.Lineage != ""):
 		return &Stopped{}, s.forget()
@@ -101,9 +102,9 @@ func (s Share) status() *Status {
 	if answer.Status != nil {
 		return answer.Status
 	}
-	var last record
+	var last manifest
 	if errors.Is(err, errNoHost) || errors.Is(err, errHungUp) {
-		last, err = s.readRecord()
+		last, err = s.readManifest()
 	}
 	status := &Status{
 		Name: s.name, State: died, Since: last.Since, Agents: []string{}, Kernels: []scheduler.KernelStatus{},

@@ -51,8 +51,8 @@ type request struct {
 	Discard bool   `json:"discard,omitempty"`
 }
 
-// A reply is the host's first line.
-type reply struct {
+// A response is the host's first line.
+type response struct {
 	Error string `json:"error,omitempty"`
 
 	Agent   string   `json:"agent,omitempty"`
@@ -68,7 +68,7 @@ type reply struct {
 var errHungUp = errors.New("the host closed the connection without answering")
 
 // ask sends a request. A reply that holds an error is returned as one.
-func ask(conn net.Conn, r request) (answer reply, err error) {
+func ask(conn net.Conn, r request) (answer response, err error) {
 	r.Protocol = protocolVersion
 	if err = writeLine(conn, r); err == nil {
 		err = readLine(conn, maxReply, &answer)

@@ -27,11 +27,11 @@ type Config struct {
 
 type host struct {
 	Config
-	log      *slog.Logger
-	sleeping sync.Map // the names of resumed kernels that have not loaded their files
-	started  time.Time
-	socket   os.FileInfo
-	stopped  chan struct{} // closed once there is nothing left but to exit
+	log     *slog.Logger
+	resumed map[string]bool // the kernels that the last host saved
+	started time.Time
+	socket  os.FileInfo
+	stopped chan struct{} // closed once there is nothing left but to exit
 
 	// gate is held for writing from the start of a stop, for ever if that succeeds.
 	// Those who wait at it then see the host hang up, and start its successor.
@@ -40,7 +40,7 @@ type host struct {
 	mu          sync.Mutex
 	attachments []*attachment
 	idle        *time.Timer
-	record      record
+	manifest    manifest
 	afterDeath  bool            // the last host did not stop in order
 	told        map[string]bool // agents that have been told so
 }
@@ -48,7 +48,7 @@ type host struct {
 // Run hosts a server until it is stopped. The end of ctx stops it as `amkernel stop` does.
 // The process must exit afterwards: that releases the lock and those who wait.
 func Run(ctx context.Context, inherited *Inheritance, config Config) error {
-	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{}), told: map[string]bool{}}
+	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{}), resumed: map[string]bool{}, told: map[string]bool{}}
 	h.socket, _ = os.Stat(h.Share.path(socketFile))
 	if err := h.resume(); err != nil {
 		return errors.Join(err, h.Close())
@@ -98,7 +98,7 @@ func (h *host) handle(conn *net.UnixConn) {
 	var r request
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
 	if err := readLine(conn, maxRequest, &r); err != nil {
-		_ = writeLine(conn, reply{Error: err.Error()})
+		_ = writeLine(conn, response{Error: err.Error()})
 		return
 	}
 	switch r.Op {
@@ -111,9 +111,9 @@ func (h *host) handle(conn *net.UnixConn) {
 	}
 }
 
-func (h *host) answer(r request) reply {
+func (h *host) answer(r request) response {
 	if r.Op == opStatus {
-		return reply{Status: h.status()}
+		return response{Status: h.status()}
 	}
 	h.gate.RLock()
 	defer h.gate.RUnlock()
@@ -121,13 +121,13 @@ func (h *host) answer(r request) reply {
 	case opCheck:
 		return h.check(r)
 	case opSend:
-		recipients, err := h.Server.Scheduler.Send(r.Agent, r.To, r.Text)
+		recipients, err := h.Server.Scheduler.Mailbox.Send(r.Agent, r.To, r.Text)
 		if err != nil {
-			return reply{Error: err.Error()}
+			return response{Error: err.Error()}
 		}
-		return reply{Recipients: recipients}
+		return response{Recipients: recipients}
 	}
-	return reply{Error: fmt.Sprintf("the host, amkernel %s, does not know the request %.40q", h.Server.Version, r.Op)}
+	return response{Error: fmt.Sprintf("the host, amkernel %s, does not know the request %.40q", h.Server.Version, r.Op)}
 }
 
 func (h *host) status() *Status {

@@ -15,7 +15,7 @@ import (
 	"amkernel/internal/mcp/server"
 )
 
-const sampleRecord = "../../../testdata/formats/host-1.json"
+const sampleManifest = "../../../testdata/formats/host-1.json"
 
 func newShare(t *testing.T, dataDir string) Share {
 	share, err := Named(dataDir, "team")
@@ -81,14 +81,14 @@ func TestDifferences(t *testing.T) {
 
 func TestStoredRecordOpens(t *testing.T) {
 	share := newShare(t, t.TempDir())
-	sample, err := os.ReadFile(sampleRecord)
-	if err != nil || os.WriteFile(share.path(recordFile), sample, 0o600) != nil {
+	sample, err := os.ReadFile(sampleManifest)
+	if err != nil || os.WriteFile(share.path(manifestFile), sample, 0o600) != nil {
 		t.Fatal(err)
 	}
 	if status := share.status(); status.State != saved || status.Workspace != "/home/ada/project" || status.Kernels[0].Name != "default" {
 		t.Errorf("got %+v", status)
 	}
-	_, err = parseRecord(bytes.Replace(sample, []byte(`"version": 1`), []byte(`"version": 2`), 1))
+	_, err = parseManifest(bytes.Replace(sample, []byte(`"version": 1`), []byte(`"version": 2`), 1))
 	if err == nil || !strings.Contains(err.Error(), "newer amkernel") {
 		t.Errorf("a later version: %v", err)
 	}
@@ -111,7 +111,7 @@ func TestAnswerToADeadHostsQuestionIsDropped(t *testing.T) {
 }
 
 func FuzzGreetingAndRecord(f *testing.F) {
-	sample, _ := os.ReadFile(sampleRecord)
+	sample, _ := os.ReadFile(sampleManifest)
 	f.Add(sample)
 	f.Add([]byte(`{"op":"attach","protocol":1,"settings":[{"name":"a","value":"b"}]}` + "\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -122,7 +122,7 @@ func FuzzGreetingAndRecord(f *testing.F) {
 		if binding, others := r.Settings.differences(r.Settings); len(binding)+len(others) > 0 {
 			t.Errorf("settings differ from themselves: %q %q", binding, others)
 		}
-		if stored, err := parseRecord(data); err == nil && (stored.Version != recordVersion || stored.Lineage == "") {
+		if stored, err := parseManifest(data); err == nil && (stored.Version != manifestVersion || stored.Lineage == "") {
 			t.Errorf("took the record %+v", stored)
 		}
 	})

@@ -2,36 +2,32 @@ package host
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"amkernel/internal/mcp/server"
 	"amkernel/internal/run/kernel"
 	"amkernel/internal/run/scheduler"
 )
 
 // resume takes up what the last host left.
 func (h *host) resume() error {
-	last, err := h.Share.readRecord()
+	last, err := h.Share.readManifest()
 	if err != nil {
 		return err
 	}
-	h.record = record{Version: recordVersion, Lineage: last.Lineage, Since: h.started, Settings: h.Settings()}
+	h.manifest = manifest{Version: manifestVersion, Lineage: last.Lineage, Since: h.started, Settings: h.Settings()}
 	if !last.Saved || !h.Share.holdsState(last) {
-		h.record.Lineage, h.afterDeath = rand.Text(), last.Lineage != ""
+		h.manifest.Lineage, h.afterDeath = rand.Text(), last.Lineage != ""
 	}
 	if h.Share.holdsState(last) {
 		if err := h.loadSaved(); err != nil {
 			return err
 		}
 	}
-	if err := h.Share.writeRecord(h.record); err != nil {
+	if err := h.Share.writeManifest(h.manifest); err != nil {
 		return err
 	}
 	h.prune()
@@ -49,37 +45,22 @@ func (h *host) loadSaved() error {
 			if err := h.Server.Scheduler.Resume(name, h.savedPath(entry.Name())); err != nil {
 				return err
 			}
-			h.sleeping.Store(name, true)
+			h.resumed[name] = true
 		}
 	}
-	h.Server.Extensions = append(h.Server.Extensions, h.pruneAfterCalls)
 
 	data, err := os.ReadFile(h.savedPath(mailFile))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	var mail storedMail
-	if err != nil || json.Unmarshal(data, &mail) != nil || mail.Version != mailVersion {
+	agents, parseErr := parseMail(data)
+	if err != nil || parseErr != nil {
 		return fmt.Errorf("%s is damaged or from a newer amkernel; removing it gives up only undelivered results and messages", h.savedPath(mailFile))
 	}
-	for agent, owed := range mail.Agents {
-		err = errors.Join(err, h.Server.Scheduler.AddMail(agent, owed))
+	for agent, owed := range agents {
+		err = errors.Join(err, h.Server.Scheduler.AddOwed(agent, owed))
 	}
 	return err
-}
-
-// pruneAfterCalls removes a kernel's file once the kernel has moved on from it,
-// so that a host that dies loses no state that it had not touched, and brings back none that is stale.
-func (h *host) pruneAfterCalls(session *server.Session) {
-	execute := session.Execute
-	session.Execute = func(call *server.ToolCall) (*mcp.CallToolResult, error) {
-		answer, err := execute(call)
-		if _, asleep := h.sleeping.Load(call.Kernel); asleep && h.gate.TryRLock() {
-			defer h.gate.RUnlock()
-			h.prune()
-		}
-		return answer, err
-	}
 }
 
 // prune leaves only the files of kernels that have yet to load them.
@@ -88,9 +69,9 @@ func (h *host) prune() {
 	entries, _ := os.ReadDir(h.savedPath(""))
 	for _, entry := range entries {
 		name, _ := kernelOf(entry.Name())
-		_, resumed := h.sleeping.Load(name)
-		if !resumed || !slices.ContainsFunc(kernels, func(k scheduler.KernelStatus) bool { return k.Name == name && k.State == kernel.Hibernated }) {
-			h.sleeping.Delete(name)
+		if !slices.ContainsFunc(kernels, func(k scheduler.KernelStatus) bool {
+			return k.Name == name && k.State == kernel.Hibernated && h.resumed[name]
+		}) {
 			_ = os.Remove(h.savedPath(entry.Name()))
 		}
 	}
@@ -98,7 +79,7 @@ func (h *host) prune() {
 
 // reportLoss tells an agent, once, if the state that it may expect is gone. The caller holds h.mu.
 func (h *host) reportLoss(agent, knownLineage string) {
-	replaced := knownLineage != "" && knownLineage != h.record.Lineage
+	replaced := knownLineage != "" && knownLineage != h.manifest.Lineage
 	if !replaced && (!h.afterDeath || h.told[agent]) {
 		return
 	}
@@ -107,7 +88,7 @@ func (h *host) reportLoss(agent, knownLineage string) {
 	if h.afterDeath {
 		cause = "died"
 	}
-	h.Server.Scheduler.Notify(agent, fmt.Sprintf("State was lost: the previous host of %q %s, and a new one started at %s. "+
+	h.Server.Scheduler.Mailbox.Notify(agent, fmt.Sprintf("State was lost: the previous host of %q %s, and a new one started at %s. "+
 		"The variables, imports, artifacts and undelivered results that it held are gone; recreate what you need.",
 		h.Share.name, cause, h.started.Format(time.RFC3339)))
 }

@@ -18,16 +18,6 @@ import (
 	"amkernel/internal/system/names"
 )
 
-const (
-	mailFile    = "mail.json"
-	mailVersion = 1
-)
-
-type storedMail struct {
-	Version int                       `json:"version"`
-	Agents  map[string]scheduler.Mail `json:"agents"`
-}
-
 // stateFile names a kernel's file. The checksum keeps names apart on file systems that ignore case.
 func stateFile(kernel string) string {
 	return fmt.Sprintf("%s.%08x.state", kernel, crc32.ChecksumIEEE([]byte(kernel)))
@@ -72,7 +62,7 @@ func (h *host) saveAll(onlyIfWhole bool) (stopped Stopped, err error) {
 
 func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) {
 	var mu sync.Mutex
-	h.Server.Scheduler.Visit(!onlyIfWhole, func(name string, k *kernel.Kernel) {
+	h.Server.Scheduler.Visit(!onlyIfWhole, func(name string, k scheduler.Kernel) {
 		path := h.savedPath(stateFile(name))
 		saved, err := k.Save(path, onlyIfWhole)
 		mu.Lock()
@@ -100,13 +90,13 @@ func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) 
 
 // saveMail also leaves every agent a notice of the work that the stop lost. A kernel names its lost variables itself.
 func (h *host) saveMail(stopped *Stopped) error {
-	agents := h.Server.Scheduler.CopyMail()
+	agents := h.Server.Scheduler.CopyOwed()
 	notice := lossNotice(stopped.Lost)
 	for agent, mail := range agents {
-		for _, results := range mail.Results {
+		for _, results := range mail.Records {
 			for _, r := range results {
-				if len(r.Artifacts) > 0 {
-					stopped.Lost = append(stopped.Lost, fmt.Sprintf("%d artifacts of a result that %s has not received", len(r.Artifacts), agent))
+				if r.LostArtifacts > 0 {
+					stopped.Lost = append(stopped.Lost, fmt.Sprintf("%d artifacts of a result that %s has not received", r.LostArtifacts, agent))
 				}
 			}
 		}
@@ -114,7 +104,7 @@ func (h *host) saveMail(stopped *Stopped) error {
 			mail.Notices = append(mail.Notices, notice)
 			agents[agent] = mail
 		}
-		stopped.Mail = stopped.Mail || len(mail.Messages)+len(mail.Notices)+len(mail.Results) > 0
+		stopped.Mail = stopped.Mail || len(mail.Messages)+len(mail.Notices)+len(mail.Records) > 0
 	}
 	data, err := json.Marshal(storedMail{mailVersion, agents})
 	if err != nil {

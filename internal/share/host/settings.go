@@ -17,8 +17,8 @@ type Setting struct {
 	Value string `json:"value"` // empty when off
 	// Binding settings say where and under what rules code runs. A difference in one forbids attaching.
 	Binding bool `json:"binding,omitempty"`
-	// Passing says that saved state may be resumed under another value.
-	Passing bool `json:"passing,omitempty"`
+	// MayChange says that saved state may be resumed under another value.
+	MayChange bool `json:"passing,omitempty"`
 	// Any accepts whatever a running host has.
 	Any bool `json:"any,omitempty"`
 }

@@ -14,11 +14,11 @@ import (
 
 // The files in a share's directory.
 const (
-	lockFile   = "lock"   // held by the host for its whole life, and never removed
-	socketFile = "socket" // made and removed only under the lock
-	logFile    = "host.log"
-	recordFile = "host.json"
-	savedDir   = "saved"
+	lockFile     = "lock"   // held by the host for its whole life, and never removed
+	socketFile   = "socket" // made and removed only under the lock
+	logFile      = "host.log"
+	manifestFile = "host.json"
+	savedDir     = "saved"
 )
 
 // A Share is the name of a host, whether or not one is running.

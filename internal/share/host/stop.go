@@ -23,10 +23,10 @@ func (h *host) answerStop(conn net.Conn, r request) {
 	}
 	stopped, err := h.stop(mode)
 	if err != nil {
-		_ = writeLine(conn, reply{Error: fmt.Sprintf("%v; the host keeps running, and --discard stops it without saving", err)})
+		_ = writeLine(conn, response{Error: fmt.Sprintf("%v; the host keeps running, and --discard stops it without saving", err)})
 		return
 	}
-	_ = writeLine(conn, reply{Stopped: &stopped})
+	_ = writeLine(conn, response{Stopped: &stopped})
 	close(h.stopped)
 	select {} // the caller takes the end of the connection for the end of the process
 }
@@ -67,12 +67,12 @@ func (h *host) save(mode stopMode) (stopped Stopped, err error) {
 	if stopped, err = h.saveAll(mode == onlyIfIdleAndWhole); err != nil {
 		return stopped, fmt.Errorf("saving: %w", err)
 	}
-	saved := h.record
+	saved := h.manifest
 	saved.Saved, saved.Since, saved.Settings = true, time.Now(), h.Settings()
 	for _, kernel := range stopped.Kernels {
 		saved.Kernels = append(saved.Kernels, kernel.Name)
 	}
-	return stopped, h.Share.writeRecord(saved)
+	return stopped, h.Share.writeManifest(saved)
 }
 
 // awaitIdle starts the idle period if nobody is attached. The caller holds h.mu.

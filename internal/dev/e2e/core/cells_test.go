@@ -120,7 +120,7 @@ func TestArguments(t *testing.T) {
 	for name, values := range map[string][]any{
 		"code":      {nil, 3, strings.Repeat("é", 1<<19+1)},
 		"title":     {7, strings.Repeat("é", 201)},
-		"timeout":   {0, -1, 3601, "soon", "NaN", true},
+		"timeout":   {0, -1, 604801, "soon", "NaN", true},
 		"wait":      {-1, 3601},
 		"reset":     {"yes", 1},
 		"interrupt": {[]int{}},

@@ -87,7 +87,7 @@ func TestPromptsSayWhatIsInForce(t *testing.T) {
 		harness.Contains(t, plain.Request("prompts/list", nil).Line, name)
 		harness.Contains(t, get(governed, name, arguments), `"careful": ask delete`, "audit://ann/log", "not confined")
 		harness.Contains(t, get(plain, name, arguments), "No policy is in force", "No audit log")
-		expectInvalid(t, plain.Request("prompts/get", args{"name": name}), "needs the argument")
+		expectInvalid(t, plain.Request("prompts/get", args{"name": name}), "argument")
 	}
 	harness.Contains(t, get(governed, "governed_agent", args{"agent_id": "root", "policies": "careful, gdpr"}),
 		`knows you as "ann"`, `care with the rule "careful"`, `"gdpr". That is no rule`)

@@ -14,7 +14,7 @@ def _helper(function):
 
 
 # for ArtifactError DisplayError McpError MessageError PipError PolicyError QuotaError ReadLimitError RecallError
-for _name in ["Artifact", "Display", "Mcp", "Message", "Pip", "Policy", "Quota", "ReadLimit", "Recall"]:
+for _name in "Artifact Display Mcp Message Pip Policy Quota ReadLimit Recall".split():
     _helper(type(_name + "Error", (ValueError,), {}))
 
 

@@ -12,10 +12,10 @@ import (
 	"amkernel/internal/system/files"
 )
 
-const recordVersion = 1
+const manifestVersion = 1
 
-// A record is what a host leaves for its successor. It is absent when there is nothing to resume or report.
-type record struct {
+// A manifest is what a host leaves for its successor. It is absent when there is nothing to resume or report.
+type manifest struct {
 	Version int `json:"version"`
 	// Lineage names a state: it survives a save and a resume, but not a death or a discard.
 	Lineage string `json:"lineage"`
@@ -26,48 +26,48 @@ type record struct {
 	Kernels  []string  `json:"kernels,omitempty"`
 }
 
-// readRecord returns the zero record if there is none.
-func (s Share) readRecord() (record, error) {
-	data, err := os.ReadFile(s.path(recordFile))
+// readManifest returns the zero manifest if there is none.
+func (s Share) readManifest() (manifest, error) {
+	data, err := os.ReadFile(s.path(manifestFile))
 	if errors.Is(err, os.ErrNotExist) {
-		return record{}, nil
+		return manifest{}, nil
 	}
 	if err != nil {
-		return record{}, err
+		return manifest{}, err
 	}
-	r, err := parseRecord(data)
+	r, err := parseManifest(data)
 	if err != nil {
-		return record{}, fmt.Errorf("%s %w; `amkernel stop %s --discard` gives up the saved state", s.path(recordFile), err, s.name)
+		return manifest{}, fmt.Errorf("%s %w; `amkernel stop %s --discard` gives up the saved state", s.path(manifestFile), err, s.name)
 	}
 	return r, nil
 }
 
-func parseRecord(data []byte) (r record, err error) {
+func parseManifest(data []byte) (r manifest, err error) {
 	err = json.Unmarshal(data, &r)
 	switch {
-	case r.Version > recordVersion:
+	case r.Version > manifestVersion:
 		return r, fmt.Errorf("has format version %d, from a newer amkernel", r.Version)
-	case err != nil || r.Version != recordVersion || r.Lineage == "":
+	case err != nil || r.Version != manifestVersion || r.Lineage == "":
 		return r, errors.New("is damaged")
 	}
 	return r, nil
 }
 
-func (s Share) writeRecord(r record) error {
+func (s Share) writeManifest(r manifest) error {
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}
-	return files.Replace(s.path(recordFile), append(data, '\n'), 0o600)
+	return files.Replace(s.path(manifestFile), append(data, '\n'), 0o600)
 }
 
 // forget removes the saved state. The caller holds the lock.
 func (s Share) forget() error {
-	return errors.Join(os.RemoveAll(s.path(savedDir)), os.RemoveAll(s.path(recordFile)))
+	return errors.Join(os.RemoveAll(s.path(savedDir)), os.RemoveAll(s.path(manifestFile)))
 }
 
 // holdsState reports whether there is something to resume. A host that died leaves the kernels that it had not loaded.
-func (s Share) holdsState(r record) bool {
+func (s Share) holdsState(r manifest) bool {
 	entries, _ := os.ReadDir(s.path(savedDir))
 	return r.Lineage != "" && len(entries) > 0
 }
@@ -75,13 +75,13 @@ func (s Share) holdsState(r record) bool {
 // checkResumable holds saved state to the rules of a running host. Loading it
 // runs code, so what a sandboxed kernel saved must not be loaded outside that sandbox.
 func (s Share) checkResumable(wanted Settings) error {
-	r, err := s.readRecord()
+	r, err := s.readManifest()
 	if err != nil || !s.holdsState(r) {
 		return err
 	}
 	wanted = slices.Clone(wanted)
 	for i := range wanted {
-		wanted[i].Any = wanted[i].Passing
+		wanted[i].Any = wanted[i].MayChange
 	}
 	if binding, _ := r.Settings.differences(wanted); len(binding) > 0 {
 		return errors.New(refusal("its state was saved with", binding,
@@ -92,7 +92,7 @@ func (s Share) checkResumable(wanted Settings) error {
 
 // SavedSettings returns the settings that a stopped share must be resumed with, if it is one.
 func (s Share) SavedSettings() Settings {
-	if r, _ := s.readRecord(); s.holdsState(r) {
+	if r, _ := s.readManifest(); s.holdsState(r) {
 		return r.Settings
 	}
 	return nil
