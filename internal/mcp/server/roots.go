@@ -1,3 +1,4 @@
+//nolint:staticcheck // Revision 2026-07-28 deprecates roots, but clients still name their project by them.
 package server
 
 import (
