@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"amkernel/internal/cli/setup/confedit"
+	"amkernel/internal/python/interpreter"
 	"amkernel/internal/system/files"
 )
 
@@ -28,6 +29,7 @@ type Client struct {
 	projectFile string
 	otherSuffix string // added to a file's name, gives another that it reads too
 	userFile    func(places) string
+	environ     func(terminal []string) []string // what its servers get, if it is not started from a terminal
 	nextStep    string
 }
 
@@ -35,10 +37,10 @@ type Client struct {
 func clients() []Client {
 	return []Client{
 		{Name: "claude-desktop", Title: "Claude Desktop", syntax: confedit.JSON{}, serversKey: "mcpServers",
-			strictJSON: true, program: "claude-desktop", userFile: places.claudeDesktopFile,
+			strictJSON: true, program: "claude-desktop", environ: interpreter.OnDesktop, userFile: places.claudeDesktopFile,
 			nextStep: "Quit Claude Desktop (closing its window is not enough) and open it again."},
 		{Name: "cursor", Title: "Cursor", syntax: confedit.JSON{}, serversKey: "mcpServers", expands: []string{"${"},
-			program: "cursor", projectFile: ".cursor/mcp.json",
+			program: "cursor", environ: interpreter.Deactivated, projectFile: ".cursor/mcp.json",
 			userFile: func(p places) string { return filepath.Join(p.home, ".cursor", "mcp.json") },
 			nextStep: "Restart Cursor, and check that amkernel is switched on in its MCP settings."},
 		{Name: "claude-code", Title: "Claude Code", syntax: confedit.JSON{}, serversKey: "mcpServers", entryType: "stdio", expands: []string{"${"},
@@ -48,7 +50,7 @@ func clients() []Client {
 			},
 			nextStep: "Start a new Claude Code session; /mcp shows the server."},
 		{Name: "vscode", Title: "VS Code", syntax: confedit.JSON{}, serversKey: "servers", entryType: "stdio", expands: []string{"${"},
-			program: "code", projectFile: ".vscode/mcp.json",
+			program: "code", environ: interpreter.Deactivated, projectFile: ".vscode/mcp.json",
 			userFile: func(p places) string { return filepath.Join(p.configDir(), "Code", "User", "mcp.json") },
 			nextStep: "In VS Code, run \"MCP: List Servers\" and start amkernel."},
 		{Name: "codex", Title: "Codex", syntax: confedit.TOML{}, serversKey: "mcp_servers", forwardKey: "env_vars",

@@ -33,6 +33,7 @@ func Install(out io.Writer, request Request, flags []Flag, variables []string) e
 	if flags, err = target.anchored(flags); err != nil {
 		return err
 	}
+	flags, aboutPython := target.withPython(flags)
 	entry, err := target.newEntry(flags)
 	if err != nil {
 		return err
@@ -53,6 +54,7 @@ func Install(out io.Writer, request Request, flags []Flag, variables []string) e
 			fmt.Fprintf(out, "Cells will run in your home directory. For another: amkernel install %s -- --cwd DIR\n", target.Name)
 		}
 	}
+	fmt.Fprint(out, aboutPython)
 	if target.Caveat != "" {
 		fmt.Fprintln(out, target.Caveat)
 	}
