@@ -43,6 +43,7 @@ func Start(spec Spec) (*Tree, error) {
 	if err == nil && first.err() == nil {
 		_ = t.control.SetReadDeadline(time.Time{})
 		t.family.leader = int(first.a)
+		t.addBackstop()
 		go t.listen()
 		return t, nil
 	}
