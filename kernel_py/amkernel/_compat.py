@@ -1,17 +1,23 @@
-"""Where the things that released snapshots name are now."""
+"""Where the things that released snapshots name are now. testdata/formats has samples that name them all.
+
+A snapshot also holds bytecode, in which a magic is a call of `amkernel._magics`: shell, capture, pip, cd, matplotlib,
+whos or Timer. Those cannot be redirected here, and so must stay.
+"""
 
 from __future__ import annotations
 
-_MOVED = {
-    "amkernel._by_value_base": "amkernel._by_value.base",
+_MODULES = {
     "amkernel._by_value_classes": "amkernel._by_value.classes",
     "amkernel._by_value_functions": "amkernel._by_value.functions",
     "amkernel._by_value_objects": "amkernel._by_value.objects",
-    "amkernel._snapshot_process": "amkernel._state.process",
     "amkernel._snapshot_rules": "amkernel._state.rules",
-    "amkernel._streams": "amkernel._core.streams",
+}
+_NAMES = {
+    ("amkernel._snapshot_process", "set_generator"): ("amkernel._state.preferences", "call"),
+    ("amkernel._streams", "_breakpoint"): ("sys", "breakpointhook"),
+    ("amkernel._streams", "_input"): ("builtins", "input"),
 }
 
 
 def locate(module: str, name: str) -> tuple[str, str]:
-    return _MOVED.get(module, module), name
+    return _NAMES.get((module, name)) or (_MODULES.get(module, module), name)

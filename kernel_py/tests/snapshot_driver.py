@@ -12,6 +12,15 @@ class SnapshotTest(KernelTest):
         self.kernel.send(SAVE, {"path": str(self.path), "execution": self.kernel.executions, **head})
         return self.kernel.expect(SAVED)
 
+    def save_live(self, **options):
+        """Save in the kernel's own process, with Snapshot's options."""
+        saver, snapshot = (
+            f"__import__('importlib').import_module('amkernel._state.{m}')" for m in ("in_place", "save")
+        )
+        outcome = self.cell(f"{saver}.save({snapshot}.Snapshot(1, **{options!r}), {str(self.path)!r})").json
+        self.assertNotIn("error", outcome)
+        return outcome
+
     def load(self):
         """Load into a fresh kernel, and into another for as long as loading ends the kernel."""
         self.attempts = 1

@@ -47,16 +47,16 @@ import mmap, multiprocessing, socket, sqlite3, threading
 shared = [1, 2]
 holder = [shared, "text", threading.Lock()]
 after = {"shared": shared, "word": holder[1]}
-s, g, db, m = socket.socket(), (n for n in [1]), sqlite3.connect(":memory:"), mmap.mmap(-1, 10)
+s, g, db, m = socket.socket(), (n for n in [1]), sqlite3.connect("a.db"), mmap.mmap(-1, 10)
 log, ends = open("log", "w"), multiprocessing.Pipe()
 """)
         loaded = self.round_trip()
         self.assert_lost(
             loaded,
-            holder="lock",
+            holder="it holds a lock",
             s="socket",
             g="generator",
-            db="connection",
+            db="a connection to the database file a.db",
             m="mapping",
             log="open",
             ends="connection",
@@ -152,17 +152,24 @@ class File(SnapshotTest):
         self.kernel.send(LOAD, {"path": str(self.path)})
         return self.kernel.expect(LOADED).get("error", "it loaded")
 
-    def test_any_damage_is_refused(self):
-        self.cell("a = list(range(300)); b = bytes(1_200_000)")
+    def test_damage_is_never_overlooked_and_costs_only_what_it_hits(self):
+        self.cell("a = list(range(300)); b = b'x' * 3000")
         self.save()
         sound = self.path.read_bytes()
+        index = int.from_bytes(sound[-12:-4], "big")
         chance = random.Random(1)
-        for at in [*range(20, 60), *range(len(sound) - 12, len(sound)), *chance.sample(range(20, len(sound)), 40)]:
-            flipped = sound[:at] + bytes([sound[at] ^ 1 << chance.randrange(8)]) + sound[at + 1 :]
-            self.assertEqual(self.refusal(flipped), "the snapshot is damaged", at)
+        for at in [*range(len(sound) - 12, len(sound)), *chance.sample(range(20, len(sound)), 60)]:
+            self.path.write_bytes(sound[:at] + bytes([sound[at] ^ 1 << chance.randrange(8)]) + sound[at + 1 :])
+            self.kernel.send(LOAD, {"path": str(self.path)})
+            loaded = self.kernel.expect(LOADED)
+            if at >= index:
+                self.assertEqual(loaded["error"], "the snapshot is damaged", at)
+            else:
+                self.assertEqual([entry["reason"] for entry in loaded["lost"]], ["its data on disk is damaged"], at)
+                self.assertFalse(loaded["whole"])
             self.assertEqual(self.refusal(sound[:at]), "the snapshot is damaged", at)
         self.assertIn("not an amkernel snapshot", self.refusal(b""))
-        self.assertIn("format", self.refusal(sound.replace(b"snapshot 1", b"snapshot 2")))
+        self.assertIn("format", self.refusal(sound.replace(b"snapshot 2", b"snapshot 3")))
 
     def test_the_sample_loads_only_in_its_own_interpreter(self):
         shutil.copy(HOME.parent / "testdata/formats/snapshot-1.bin", self.path)

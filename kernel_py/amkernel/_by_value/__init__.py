@@ -13,6 +13,7 @@ from typing import Any, Callable
 
 from amkernel._by_value import classes, functions, objects
 from amkernel._by_value.base import Reduction, is_importable
+from amkernel._core import sources
 
 Rule = Callable[[Any], Reduction]
 
@@ -44,7 +45,7 @@ class Reducer:
             return self.reduce_function
         if issubclass(kind, types.ModuleType):
             return _reduce_module
-        return objects.rule_for(kind) or classes.rule_for_instances(kind) or _rule_for_singletons(kind)
+        return objects.rule_for(kind) or classes.rule_for_instances(kind) or rule_for_singletons(kind)
 
     def reduce_function(self, function: Any) -> Reduction:
         if is_importable(function):
@@ -70,18 +71,12 @@ def import_module(name: str, submodules: list[str]) -> types.ModuleType:
 
 
 def _reduce_module(module: types.ModuleType) -> Reduction:
-    name = module.__name__
+    name = object.__getattribute__(module, "__name__")  # a lazy module would load itself
     if sys.modules.get(name) is not module:
         raise pickle.PicklingError(f"module {name} cannot be imported by its name")
     # `import a.b` binds only a, and importing a again need not bring a.b.
-    imported = {dotted for text in _cell_sources() for dotted in _dotted_imports(text)}
+    imported = {dotted for text in list(sources.cells.values()) for dotted in _dotted_imports(text)}
     return import_module, (name, sorted(n for n in imported if n.startswith(name + ".") and n in sys.modules))
-
-
-def _cell_sources() -> list[str]:
-    from amkernel._core import sources
-
-    return list(sources.cells.values())
 
 
 @functools.lru_cache(maxsize=4096)
@@ -90,14 +85,15 @@ def _dotted_imports(source: str) -> list[str]:
     return [word for line in lines for word in line.replace(",", " ").replace(";", " ").split() if "." in word]
 
 
-def singleton(module: str, name: str, kind: type) -> Any:
-    value = getattr(import_module(module, []), name)
-    if type(value) is not kind:
-        raise pickle.UnpicklingError(f"{module}.{name} is no longer a {kind.__name__}")
+def singleton(module: str, name: str, kind: type | str) -> Any:
+    """Takes the class's name, since pickle cannot find that of np.mean. Snapshots of format 1 pass the class."""
+    value, expected = getattr(import_module(module, []), name), kind if isinstance(kind, str) else kind.__name__
+    if type(value).__name__ != expected:
+        raise pickle.UnpicklingError(f"{module}.{name} is no longer a {expected}")
     return value
 
 
-def _rule_for_singletons(kind: type) -> Rule | None:
+def rule_for_singletons(kind: type) -> Rule | None:
     """Names the instances that a library keeps beside their class, such as os.environ.
 
     A copy of one would be cut off from the library. Those of the user's own modules are data.
@@ -113,6 +109,6 @@ def _rule_for_singletons(kind: type) -> Rule | None:
 
     def reduce(obj: Any) -> Reduction:
         name = names.get(id(obj))
-        return NotImplemented if name is None else (singleton, (kind.__module__, name, kind))
+        return NotImplemented if name is None else (singleton, (kind.__module__, name, kind.__name__))
 
     return reduce

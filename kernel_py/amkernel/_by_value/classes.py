@@ -18,7 +18,9 @@ from typing import Any, Callable
 
 from amkernel._by_value.base import Call, Reduction, annotations_of, in_two_steps, is_importable
 
-_IMMUTABLE, _HEAP_TYPE = 1 << 8, 1 << 9
+HEAP_TYPE = 1 << 9
+
+_IMMUTABLE = 1 << 8
 _NATIVE_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _SLOTS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 _METHODS = (types.FunctionType, classmethod, staticmethod, property)
@@ -32,14 +34,30 @@ _unfilled: set[bytes] = set()
 
 
 def needs_copy(cls: type) -> bool:
-    if not cls.__flags__ & _HEAP_TYPE or is_importable(cls) or type(cls) in copyreg.dispatch_table:
+    if not cls.__flags__ & HEAP_TYPE or is_importable(cls) or type(cls) in copyreg.dispatch_table:
         return False
-    return not any(isinstance(v, _NATIVE_METHODS) and v.__objclass__ is cls for v in list(vars(cls).values()))
+    return not _has_native_methods(cls)
+
+
+def is_written_in_python(cls: type) -> bool:
+    if cls.__flags__ & (HEAP_TYPE | _IMMUTABLE) != HEAP_TYPE or _has_native_methods(cls):
+        return False
+    return type(vars(cls).get("__new__")) is not types.BuiltinFunctionType
+
+
+def _has_native_methods(cls: type) -> bool:
+    return any(type(v) in _NATIVE_METHODS and v.__objclass__ is cls for v in list(vars(cls).values()))
 
 
 def token_of(cls: type) -> bytes:
     token = _tokens.get(id(cls), b"")
     return token if by_token.get(token) is cls else _register(cls, os.urandom(16))
+
+
+def forget_all_but(tokens: set[bytes]) -> None:
+    """Drops the classes that a failed unpickler has built."""
+    for token in set(by_token) - tokens:
+        by_token.pop(token, None)
 
 
 def _register(cls: type, token: bytes) -> bytes:
@@ -79,7 +97,7 @@ def create(token: bytes, meta: Any, name: str, bases: tuple[type, ...], seed: di
         base: vars(base)["__init_subclass__"]
         for direct in bases
         for base in direct.__mro__
-        if "__init_subclass__" in vars(base) and base.__flags__ & (_HEAP_TYPE | _IMMUTABLE) == _HEAP_TYPE
+        if "__init_subclass__" in vars(base) and base.__flags__ & (HEAP_TYPE | _IMMUTABLE) == HEAP_TYPE
     }
     try:
         for base in hooks:
@@ -141,12 +159,12 @@ def rule_for_instances(kind: Any) -> Callable[[Any], Reduction] | None:
     if kind.__reduce__ is BaseException.__reduce__ and isinstance(kind.__init__, types.FunctionType):
         return lambda error: (create_error, (kind, error.args), vars(error))
     if kind.__reduce__ is object.__reduce__ and hasattr(kind, "__getattr__") and not hasattr(kind, "__setstate__"):
-        return _reduce_delegating
+        return reduce_delegating
     return None
 
 
 def _reduce_member(member: Any) -> Reduction:
-    native: Any = next(base for base in type(member).__mro__ if not base.__flags__ & _HEAP_TYPE)
+    native: Any = next(base for base in type(member).__mro__ if not base.__flags__ & HEAP_TYPE)
     if native is object:
         arguments = ()
     elif hasattr(native, "__getnewargs__"):
@@ -175,7 +193,7 @@ def create_error(cls: type[BaseException], arguments: tuple[Any, ...]) -> BaseEx
     return BaseException.__new__(cls, *arguments)
 
 
-def _reduce_delegating(obj: Any) -> Reduction:
+def reduce_delegating(obj: Any) -> Reduction:
     """Keeps the unpickler from asking a still empty object's __getattr__ for __setstate__."""
     return (*object.__reduce_ex__(obj, 4), fill_instance)
 

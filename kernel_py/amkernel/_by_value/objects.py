@@ -15,7 +15,7 @@ from amkernel._by_value.base import Reduction, in_two_steps, is_importable
 STANDARD_LIBRARY = os.path.dirname(functools.__file__)
 
 # Bare object() instances serve as markers, compared by identity, and take no weak references.
-_markers: dict[bytes, object] = {}
+by_token: dict[bytes, object] = {}
 _marker_tokens: dict[int, bytes] = {}
 
 
@@ -32,14 +32,14 @@ def reduce_builtin_type(cls: type) -> Reduction:
     return NotImplemented
 
 
-def _reduce_marker(obj: object) -> Reduction:
+def token_of(obj: object) -> bytes:
     token = _marker_tokens.get(id(obj)) or os.urandom(16)
-    _markers[token], _marker_tokens[id(obj)] = obj, token
-    return marker, (token,)
+    by_token[token], _marker_tokens[id(obj)] = obj, token
+    return token
 
 
 def marker(token: bytes) -> object:
-    obj = _markers.setdefault(token, object())
+    obj = by_token.setdefault(token, object())
     _marker_tokens[id(obj)] = token
     return obj
 
@@ -128,7 +128,7 @@ def fill_alias(_: object, state: tuple[list[object], object]) -> None:
 
 
 _RULES: dict[str, Callable[[Any], Reduction]] = {
-    "builtins.object": _reduce_marker,
+    "builtins.object": lambda obj: (marker, (token_of(obj),)),
     "builtins.cell": _reduce_cell,
     "builtins.code": lambda code: (marshal.loads, (marshal.dumps(code, 2),)),  # version 2 gives stable bytes
     "builtins.method": _reduce_method,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import sys
 from _thread import allocate_lock, get_ident, start_new_thread
+from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
@@ -19,8 +20,9 @@ _TICK = 0.004
 _SIGNAL = signal.SIGINT if sys.platform == "win32" else signal.SIGURG
 
 
-def save(snapshot: Snapshot, path: str, give_way: bool = False) -> dict[str, Any]:
-    watch = _Watch(snapshot.patience, give_way)
+def save(snapshot: Snapshot, path: str, give_way: bool | Callable[[], bool] = False) -> dict[str, Any]:
+    """With give_way, the save is abandoned once a command waits, or once that function says so."""
+    watch = _Watch(snapshot.patience, give_way if callable(give_way) else channel.command_waiting if give_way else bool)
     previous = signal.signal(_SIGNAL, watch.on_signal)
     try:
         start_new_thread(watch.run, ())
@@ -35,7 +37,7 @@ def save(snapshot: Snapshot, path: str, give_way: bool = False) -> dict[str, Any
 
 
 class _Watch:
-    def __init__(self, patience: float, give_way: bool) -> None:
+    def __init__(self, patience: float, give_way: Callable[[], bool]) -> None:
         self._patience = patience
         self._give_way = give_way
         self._saver = get_ident()
@@ -74,7 +76,7 @@ class _Watch:
     def run(self) -> None:
         try:
             while not self._stop.acquire(timeout=_TICK):
-                self._call_waits = self._give_way and channel.command_waiting()
+                self._call_waits = self._call_waits or self._give_way()
                 if self._objection():
                     if sys.platform == "win32":
                         signal.raise_signal(_SIGNAL)

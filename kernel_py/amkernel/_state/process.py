@@ -1,14 +1,18 @@
-"""The part of a kernel's state that lies outside its variables."""
+"""The part of a kernel's state that lies outside its variables and its modules."""
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 from typing import Any
 
 from amkernel import _namespace
-from amkernel._by_value.base import Reduction
-from amkernel._core import compile, sources
+from amkernel._core import compile, imports, sources
+
+NAME = "<working directory, environment and text of cells>"
+
+_OUR_FOLDER = re.compile(r"kernel-[0-9a-f]{16}")
 
 
 def capture() -> dict[str, Any]:
@@ -19,14 +23,16 @@ def capture() -> dict[str, Any]:
     initial = _namespace.initial_environment
     # Only changes: inherited secrets need not reach the disk.
     environment = {
-        key: os.environ.get(key) for key in {*initial, *os.environ} if os.environ.get(key) != initial.get(key)
+        key: os.environ.get(key) for key in sorted({*initial, *os.environ}) if os.environ.get(key) != initial.get(key)
     }
     return {
+        "sources": dict(sources.cells),  # first, since it only grows
         "directory": directory,
         "environment": environment,
-        "path": [str(entry) for entry in sys.path],
+        "path": [str(entry) for entry in sys.path if entry != imports.HOME],
         "futureFlags": compile.future_flags,
-        "sources": dict(sources.cells),
+        "recursionLimit": sys.getrecursionlimit(),
+        "arguments": [str(argument) for argument in getattr(sys, "argv", ())],
     }
 
 
@@ -37,8 +43,12 @@ def apply(state: dict[str, Any]) -> dict[str, str]:
             os.environ.pop(key, None)
         else:
             os.environ[key] = value
-    sys.path[:] = state["path"]
+    # Spawned workers import amkernel by this path. Format 1 names the folder of the release that wrote it.
+    sys.path[:] = [entry for entry in state["path"] if not _OUR_FOLDER.fullmatch(os.path.basename(entry))]
+    sys.path.append(imports.HOME)
     compile.future_flags = state["futureFlags"]
+    sys.setrecursionlimit(state.get("recursionLimit", sys.getrecursionlimit()))
+    sys.argv = state.get("arguments", sys.argv)
     for filename, text in state["sources"].items():
         sources.remember(filename, text)
     try:
@@ -47,24 +57,3 @@ def apply(state: dict[str, Any]) -> dict[str, str]:
     except OSError as error:
         return {"<working directory>": f"{error.strerror}: {state['directory']}"}
     return {}
-
-
-def generators() -> dict[str, object]:
-    """Objects that set the global random generators when unpickled. Their names are no identifiers."""
-    return {
-        f"<state of {module}>": _GeneratorState(sys.modules[module], get, put)
-        for module, get, put in (("random", "getstate", "setstate"), ("numpy.random", "get_state", "set_state"))
-        if hasattr(sys.modules.get(module), get)
-    }
-
-
-class _GeneratorState:
-    def __init__(self, module: object, get: str, put: str) -> None:
-        self._module, self._get, self._put = module, get, put
-
-    def __reduce__(self) -> Reduction:
-        return set_generator, (self._module, self._put, getattr(self._module, self._get)())
-
-
-def set_generator(module: object, put: str, state: object) -> None:
-    getattr(module, put)(state)

@@ -1,17 +1,31 @@
-"""What a snapshot treats differently from pickle: things that belong to the process."""
+"""What a snapshot treats differently from pickle: what belongs to the process, and what pickle would get wrong."""
 
 from __future__ import annotations
 
 import io
 import os
 import sys
+import types
 from typing import Any
 
-from amkernel._by_value import Reducer, Rule
-from amkernel._by_value.base import Reduction
+from amkernel._by_value import Reducer, Rule, classes, objects, rule_for_singletons
+from amkernel._by_value.base import Reduction, is_importable
+from amkernel._state import (
+    arrays,
+    dataframes,
+    duckdb_database,
+    finished,
+    instances,
+    plain,
+    preferences,
+    sqlite_database,
+    tensors,
+)
+from amkernel._state.occasion import Occasion
+from amkernel._state.reasons import Loss, Refusal
 
-_FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 _STREAMS = ("stdout", "stderr", "stdin")
+_AGAIN = "run the cell that made it again"
 
 # Pickle would accept some of these, and bring back a descriptor's number or a path that means nothing.
 _REFUSED = {
@@ -19,63 +33,140 @@ _REFUSED = {
     "builtins.coroutine": "a coroutine",
     "builtins.async_generator": "an asynchronous generator",
     "_socket.socket": "a socket",
-    "sqlite3.Connection": "a database connection",
+    "_thread.lock": "a lock",
+    "_thread.RLock": "a lock",
     "multiprocessing.connection._ConnectionBase": "a connection",
     "multiprocessing.managers.BaseProxy": "a manager's connection",
-    "mmap.mmap": "a shared mapping",
+    "multiprocessing.heap.BufferWrapper": "a shared mapping",
+    "multiprocessing.process.BaseProcess": "a child process",
+    "multiprocessing.queues.Queue": "a queue between processes",
+    "multiprocessing.synchronize.SemLock": "a lock between processes",
+    "multiprocessing.sharedctypes.SynchronizedBase": "a shared mapping",
     "multiprocessing.shared_memory.SharedMemory": "a shared mapping",
+    "multiprocessing.shared_memory.ShareableList": "a shared mapping",
+    "mmap.mmap": "a shared mapping",
+    "asyncio.events.AbstractEventLoop": "an event loop",
+    "_asyncio.Future": "an asyncio task or future",
     "subprocess.Popen": "a child process",
     "tempfile.TemporaryDirectory": "a temporary directory",
+    "tempfile._TemporaryFileWrapper": "a temporary file",
     "threading.Thread": "a thread",
+    "http.client.HTTPResponse": "a response's connection",
+    "_duckdb.DuckDBPyRelation": "a DuckDB relation",
+    "duckdb.duckdb.DuckDBPyRelation": "a DuckDB relation",
+    "sqlalchemy.engine.base.Connection": "a SQLAlchemy connection",
+    "sqlalchemy.engine.base.Engine": "a SQLAlchemy engine",
+    "sqlalchemy.orm.session.Session": "a SQLAlchemy session",
+    "sqlalchemy.orm.decl_api.registry": "a SQLAlchemy model class",
+    "sqlalchemy.orm.mapper.Mapper": "a SQLAlchemy model class",
 }
 
+# Libraries use one such object all over. Were that sharing, no variable could be read without the others.
+_VALUES = frozenset(
+    (
+        "builtins.builtin_function_or_method",
+        "builtins.code",
+        "builtins.ellipsis",
+        "builtins.module",
+        "builtins.slice",
+        "numpy.dtype",
+        "numpy.generic",
+        "pandas._libs.missing.C_NAType",
+        "pandas._libs.tslibs.nattype._NaT",
+        "pandas._libs.tslibs.offsets.BaseOffset",
+        "pyarrow.lib.DataType",
+        "torch.device",
+        "torch.dtype",
+        "torch.Size",
+    )
+)
 
-class Refusal(Exception):
-    def __init__(self, what: str) -> None:
-        super().__init__(f"{what} cannot be saved")
+
+def _lineage(kind: type) -> list[str]:
+    return [f"{base.__module__}.{base.__qualname__}" for base in kind.__mro__]
 
 
-def refused_as(kind: type) -> str | None:
-    names = (f"{base.__module__}.{base.__qualname__}" for base in kind.__mro__)
-    return next((_REFUSED[name] for name in names if name in _REFUSED), None)
+def has_identity(obj: Any) -> bool:
+    """Whether two variables that hold obj must still hold one object after a restore."""
+    kind = type(obj)
+    if kind is dict or kind is list:
+        return True
+    if issubclass(kind, type):
+        return classes.needs_copy(obj)
+    if kind is types.FunctionType or kind.__name__ in ("cython_function_or_method", "_ArrayFunctionDispatcher"):
+        return not is_importable(obj)
+    return _VALUES.isdisjoint(_lineage(kind))
 
 
 class SnapshotReducer(Reducer):
+    def __init__(self, occasion: Occasion, variables: list[object]) -> None:
+        super().__init__()
+        self._occasion = occasion
+        memory = arrays.Memory(variables)
+        sqlite = sqlite_database.Saver(occasion)
+        duckdb = duckdb_database.Saver(occasion).reduce
+        self._special: dict[str, Rule] = {
+            "re.Match": _reduce_match,
+            "_io._IOBase": _reduce_file,
+            "_ctypes._CData": arrays.reduce_ctypes,
+            "logging.StreamHandler": preferences.reduce_handler,
+            "numpy.ndarray": memory.reduce_array,
+            "numpy.ufunc": arrays.reduce_ufunc,
+            "torch.Tensor": tensors.Saver(memory).reduce,
+            "pyarrow.lib.Buffer": memory.reduce_arrow_buffer,
+            "sqlite3.Connection": sqlite.reduce,
+            "sqlite3.Cursor": sqlite.reduce_cursor,
+            "sqlite3.Row": sqlite_database.reduce_row,
+            "_duckdb.DuckDBPyConnection": duckdb,
+            "duckdb.duckdb.DuckDBPyConnection": duckdb,
+            **dataframes.rules(occasion),
+            **finished.RULES,
+        }
+
+    def reduce(self, obj: Any) -> Reduction:
+        try:
+            return Reducer.reduce(self, obj)
+        except Refusal as refusal:
+            refusal.culprit = obj
+            raise
+
+    def close(self) -> None:
+        """Lets go of the objects that the rules have met."""
+        self._special.clear()
+        self._rules.clear()
+
+    def reduce_class(self, cls: type) -> Reduction:
+        if instances.definer(cls, "_sa_registry") and classes.needs_copy(cls):
+            raise Refusal("a SQLAlchemy model class", _AGAIN)
+        return super().reduce_class(cls)
+
     def rule_for(self, kind: type) -> Rule | None:
-        if what := refused_as(kind):
-
-            def refuse(_: object) -> Reduction:
-                raise Refusal(what)
-
-            return refuse
-        if (kind.__module__, kind.__name__) == ("re", "Match"):
-            return _reduce_match
-        if issubclass(kind, _FILES):
-            return _reduce_file
-        if issubclass(kind, getattr(sys.modules.get("numpy"), "ndarray", ())):
-            return _check_array
-        if kind.__module__.startswith("polars.") and kind.__name__ in ("DataFrame", "Series"):
-            return _reduce_polars
-        return super().rule_for(kind)
+        if issubclass(kind, (type, types.FunctionType, types.ModuleType)):
+            return super().rule_for(kind)
+        lineage = _lineage(kind)
+        if what := next((_REFUSED[name] for name in lineage if name in _REFUSED), None):
+            return _raising(lambda: Refusal(what))
+        special = next((self._special[name] for name in lineage if name in self._special), None)
+        ordinary = instances.rule_for(kind)
+        general = objects.rule_for(kind) or rule_for_singletons(kind) if ordinary else super().rule_for(kind)
+        if self._occasion.plain_only and not ordinary and (hook := plain.foreign_hook(kind)):
+            reason = f"an automatic save does not run the {hook} of {kind.__name__}, which could have effects"
+            harmless = None if general is classes.reduce_delegating else general
+            return _first_of(harmless, _raising(lambda: Loss(reason)))
+        return _first_of(special, _first_of(general, ordinary))
 
 
-def _check_array(array: Any) -> Reduction:
-    """Refuses arrays over shared memory: their contents are not frozen, and a copy would no longer be shared."""
-    owner = array.base
-    while owner is not None:
-        if type(owner).__name__ == "mmap":
-            raise Refusal("a shared mapping")
-        owner = owner.obj if type(owner) is memoryview else getattr(owner, "base", None)
-    return NotImplemented
+def _raising(error: Any) -> Rule:
+    def refuse(_: object) -> Reduction:
+        raise error()
+
+    return refuse
 
 
-def _reduce_polars(data: Any) -> Reduction:
-    """Polars joins chunks on its thread pool, which a frozen copy lacks. One column at a time needs no pool."""
-    if type(data).__name__ == "Series":
-        return data.rechunk().__reduce_ex__(5)
-    if max(data.n_chunks("all"), default=1) == 1:
-        return NotImplemented
-    return type(data), (data.get_columns(),)
+def _first_of(first: Rule | None, second: Rule | None) -> Rule | None:
+    if first is None or second is None:
+        return first or second
+    return lambda obj: second(obj) if (reduction := first(obj)) is NotImplemented else reduction
 
 
 def _reduce_match(match: Any) -> Reduction:
@@ -90,8 +181,12 @@ def _reduce_match(match: Any) -> Reduction:
 
 def _reduce_file(file: Any) -> Reduction:
     for name in _STREAMS:
-        if file is getattr(sys, f"__{name}__") or file is getattr(sys, name):
+        if file is getattr(sys, f"__{name}__", None) or file is getattr(sys, name, None):
             return getattr, (sys, name)
+    if not issubclass(
+        type(file), (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.FileIO)
+    ):
+        return NotImplemented
     if not file.closed:
         raise Refusal("an open file")
     # Every `with open(...) as f` leaves one behind.

@@ -1,6 +1,6 @@
-"""An unpickler that carries on past a failure, and works out which names it has spoilt.
+"""An unpickler that carries on past a failure, and works out what it has spoilt.
 
-Names share one memo, so a record cannot just be skipped: later ones may refer to anything in it.
+A record cannot just be skipped, since later ones may refer to anything in it.
 Instead a step that fails leaves a placeholder, and whatever comes to hold one is flawed.
 """
 
@@ -10,8 +10,9 @@ import pickle
 from collections.abc import Callable
 from typing import IO, Any
 
-from amkernel._state.load import Guard
-from amkernel._state.save import reason_for
+from amkernel import _compat
+from amkernel._state.guard import Guard
+from amkernel._state.reasons import reason_for
 from amkernel._state.snapshot_file import FileFault
 
 _TO_MARK = 0
@@ -41,11 +42,10 @@ _Base: Any = pickle._Unpickler
 class Salvager(_Base):  # type: ignore[misc]
     stack: list[Any]
 
-    def __init__(self, file: IO[bytes], guard: Guard) -> None:
+    def __init__(self, file: IO[bytes], guard: Guard, first_step: int) -> None:
         super().__init__(file)
         self._guard = guard
-        self._step = 0
-        self._records: list[list[object]] = []
+        self._step = first_step
         self._flaws: dict[int, str] = {}
         self._holders: dict[int, tuple[object, list[object]]] = {}  # keeps all alive, so that ids stay unique
         self._culprits: set[tuple[bytes, int]] = set()
@@ -57,12 +57,18 @@ class Salvager(_Base):  # type: ignore[misc]
 
     def load(self) -> Any:
         self._culprits.clear()
-        self._records.append(super().load())
-        return self._records[-1] or [None]
+        return super().load()
 
-    def losses(self, names: list[str]) -> dict[str, str]:
-        records = zip(names, self._records[1:])
-        return {name: self._flaws[id(record)] for name, record in records if id(record) in self._flaws}
+    def find_class(self, module: str, name: str) -> Any:
+        return super().find_class(*_compat.locate(module, name))
+
+    def flaw(self, obj: object) -> str | None:
+        return self._flaws.get(id(obj))
+
+    def placeholder(self, flaw: str) -> object:
+        obj = _Placeholder()
+        self._spoil(obj, flaw)
+        return obj
 
     def run(self, opcode: bytes, count: int) -> None:
         inputs = self.stack[-count:]
@@ -93,7 +99,7 @@ class Salvager(_Base):  # type: ignore[misc]
         self._guard.begin_step(self._step)
         try:
             _Base.dispatch[opcode[0]](self)
-        except FileFault:
+        except (FileFault, KeyboardInterrupt):
             raise
         except BaseException as error:
             return reason_for(error)

@@ -1,35 +1,37 @@
-"""Writes the namespace: one pickle for each name, all with one memo, so that names still share objects."""
+"""Writes a snapshot: a record for each variable, then for what modules and libraries hold."""
 
 from __future__ import annotations
 
+import gc
 import pickle
 import sys
 import types
 import warnings
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from amkernel import _namespace
-from amkernel._core import imports
-from amkernel._state import process
-from amkernel._state.rules import Refusal, SnapshotReducer, refused_as
-from amkernel._state.snapshot_file import FileFault, Writer
+from amkernel._state import counterparts, modules, preferences, process
+from amkernel._state.chunks import Sink
+from amkernel._state.occasion import Occasion
+from amkernel._state.reasons import reason_for
+from amkernel._state.recorder import Recorder
+from amkernel._state.rules import SnapshotReducer
+from amkernel._state.snapshot_file import FileFault, Writer, partial_path
 
 PATIENCE = 10.0  # seconds that one object may take without progress, and as much again for each GB of the kernel
 LONGEST = 30  # times that, for an object that makes progress for ever
 
-_MAX_REASON = 200
-_LARGE = 10_000  # items
+# Levels of recursion. The first fits the smallest stack; an overflow of the second costs only a copy.
+_DEEPEST_LIVE, _DEEPEST_IN_COPY = 2_000, 10_000
 _PYTHONS_OWN = {
     *vars(types.ModuleType("")),
     *("__builtins__", "__warningregistry__", "__annotations__", "__annotate__", "__conditional_annotations__"),
 }
 
-# Whatever holds globals() must get the new kernel's. This pickle puts that first in the unpickler's memo.
-_PROLOGUE = b"\x80\x04camkernel._namespace\nvariables\n\x94."
-
 
 class Abandoned(BaseException):
-    """Ends a save, which then leaves no file."""
+    """Ends a save, which then leaves no snapshot."""
 
 
 class Stalled(BaseException):
@@ -37,7 +39,7 @@ class Stalled(BaseException):
 
 
 class Watch(Protocol):
-    """Hears how a save is getting on, and may raise in it while a name is under way."""
+    """Hears how a save is getting on. It may raise Abandoned at any of these, and Stalled while a name is under way."""
 
     def begin(self, name: str) -> None: ...
     def advance(self) -> None: ...
@@ -47,94 +49,128 @@ class Watch(Protocol):
 class Snapshot:
     """The kernel's state now, ready to be written."""
 
-    def __init__(self, execution: int, only_if_whole: bool = False, check_bulk: bool = True) -> None:
+    def __init__(
+        self,
+        execution: int,
+        only_if_whole: bool = False,
+        check_bulk: bool = True,  # without it, a file that is about to be read has no checksums inside large buffers
+        *,
+        in_copy: bool = False,  # this process is thrown away afterwards
+        plain_only: bool = False,  # run no code that could have effects
+        pieces: bool = False,  # share unchanged data with the folder's other snapshots
+        sync: bool = False,  # wait for the disk
+        only: str | None = None,  # just this variable
+    ) -> None:
         self.execution = execution
         self.only_if_whole = only_if_whole
-        self.check_bulk = check_bulk
         self.variables = _variables()
         self.lost: dict[str, str] = {}  # left out, with the reasons
         self.stalled: set[str] = set()
         self.patience = PATIENCE * (1 + _gigabytes())
         self.too_slow = f"did not finish within {self.patience:.0f} s"
-        self._process = process.capture()
+        self._check_bulk, self._pieces, self._sync = check_bulk, pieces, sync
+        self._in_copy, self._plain_only, self._only = in_copy, plain_only, only
+        self._modules = modules.own_modules()
+        self._process = process.capture() if only is None else None
 
     def write(self, path: str, watch: Watch) -> dict[str, Any]:
         """Returns the head of a `saved` frame."""
         try:
-            writer = Writer(path, watch.advance, self.check_bulk)
+            writer = Writer(path, watch.advance, self._check_bulk, self._pieces)
             try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore")
-                    records = self._write_records(writer, watch)
-                if not (self.only_if_whole and self.lost):
-                    writer.commit(self._index(records))
+                occasion = Occasion(self._in_copy, self._plain_only, partial_path(path + ".scratch"))
+                with _Undisturbed():
+                    index = self._write_contents(writer, watch, occasion)
+                if not self._falls_short():
+                    writer.commit(index, self._sync)
             finally:
                 writer.close()
         except FileFault as error:
             return self.failure(str(error))
         except OSError as error:
             return self.failure(f"the snapshot could not be written: {error.strerror}")
-        return summary(self.execution, list(self.variables), self.lost)
+        return {**summary(self.execution, list(self.variables), self.lost), "bytesWritten": writer.written}
 
     def failure(self, reason: str) -> dict[str, Any]:
         return {**summary(self.execution, [], {}), "error": reason}
 
-    def _index(self, records: list[str]) -> dict[str, Any]:
+    def _falls_short(self) -> bool:
+        return self.only_if_whole and bool(self.lost)
+
+    def _write_contents(self, writer: Writer, watch: Watch, occasion: Occasion) -> dict[str, Any]:
+        surroundings = Sink(writer)
+        if self._process is not None:
+            pickle.dump(self._process, surroundings, 4)
+            surroundings.flush()
+        reducer = SnapshotReducer(occasion, list(self.variables.values()))
+        recorder = Recorder(writer, reducer, self.variables, _DEEPEST_IN_COPY if self._in_copy else _DEEPEST_LIVE)
+        try:
+            for name, read in self._contents():
+                if name not in self.lost and not self._falls_short():
+                    self._write_record(name, read, recorder, watch, occasion)
+            records = recorder.finish()
+        finally:
+            recorder.close()
+            reducer.close()
         return {
             "execution": self.execution,
             "variables": list(self.variables),
-            "records": records,
             "lost": self.lost,
             "patience": self.patience,
-            "process": self._process,
+            "process": surroundings.chunks,
+            "folders": modules.folders(self._modules),
+            "counterparts": counterparts.describe(self.variables),
+            "records": records,
         }
 
-    def _write_records(self, writer: Writer, watch: Watch) -> list[str]:
-        pickler = _Pickler(writer)
-        contents = sorted(self.variables.items(), key=lambda item: _rank(item[1]))
-        records = []
-        for name, value in (*contents, *process.generators().items()):
-            if self.only_if_whole and self.lost:
-                break
-            if what := refused_as(type(value)):
-                self.lost[name] = str(Refusal(what))
-            if name not in self.lost and self._write_record(name, value, pickler, writer, watch):
-                records.append(name)
-        return records
+    def _contents(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        """Variables come first, so that none needs a record whose loading changes the process."""
+        for name, value in sorted(self.variables.items(), key=lambda item: _rank(item[1])):
+            if self._only in (None, name):
+                yield name, _giving(value)
+        if self._only is None:
+            yield from ((name, _giving(value)) for name, value in modules.contents(self._modules))
+            yield from preferences.readers().items()
 
-    def _write_record(self, name: str, value: object, pickler: _Pickler, writer: Writer, watch: Watch) -> bool:
-        start, record = writer.position(), [value]
+    def _write_record(
+        self, name: str, read: Callable[[], object], recorder: Recorder, watch: Watch, occasion: Occasion
+    ) -> None:
+        occasion.left_out.clear()
         try:
             try:
                 watch.begin(name)
-                pickler.dump(record)
+                recorder.write(name, read())
             finally:
                 watch.end()
-            return True
         except (FileFault, Abandoned):
             raise
         except Stalled:
             self.stalled.add(name)
             self.lost[name] = f"saving it {self.too_slow}"
         except BaseException as error:
-            self.lost[name] = reason_for(error)
-        writer.rewind(start)
-        pickler.forget_from(record)
-        return False
+            self.lost[name] = reason_for(error, self.variables.get(name))
+        else:
+            self.lost.update((f"<{part} of {name.strip('<>')}>", reason) for part, reason in occasion.left_out.items())
 
 
-class _Pickler(pickle.Pickler):
-    def __init__(self, writer: Any) -> None:
-        super().__init__(writer, 5)
-        setattr(self, "reducer_override", SnapshotReducer().reduce)  # noqa: B010
-        writer.write(_PROLOGUE)
-        self.memo = {id(_namespace.variables): (0, _namespace.variables)}
+class _Undisturbed:
+    """Keeps a save from warning, and from running finalizers at a time when they would not have run."""
 
-    def forget_from(self, record: object) -> None:
-        """Makes the memo what it was before record, which the loader will never see."""
-        memo = self.memo.copy()
-        first, _ = memo.get(id(record), (len(memo), None))
-        self.memo = {key: entry for key, entry in memo.items() if entry[0] < first}
+    def __enter__(self) -> None:
+        # catch_warnings would also make Python forget which warnings it has shown.
+        self._filters = vars(warnings)["filters"]
+        self._filters.insert(0, preferences.SILENCE)
+        self._collecting = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        self._filters[:] = [entry for entry in self._filters if entry is not preferences.SILENCE]
+        if self._collecting:
+            gc.enable()
+
+
+def _giving(value: object) -> Callable[[], object]:
+    return lambda: value
 
 
 def _variables() -> dict[str, Any]:
@@ -148,27 +184,18 @@ def _variables() -> dict[str, Any]:
 
 
 def _rank(value: object) -> int:
-    """Modules load first, for the sake of __setstate__ methods. Long containers make forget_from slow, so go last."""
-    if type(value) is types.ModuleType:
-        return 0
-    return 2 if type(value) in (list, tuple, dict, set) and len(value) > _LARGE else 1  # type: ignore[arg-type]
+    """Modules load first, for the sake of __setstate__ methods. Then definitions, so that no data holds them."""
+    kind = type(value)
+    return 0 if kind is types.ModuleType else 1 if kind is object or issubclass(kind, type) else 2
 
 
 def _gigabytes() -> float:
     if sys.platform == "win32":
         return 1
     else:
-        resource = imports.load("resource")
-        peak: int = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return peak / (1e9 if sys.platform == "darwin" else 1e6)
+        import resource
 
-
-def reason_for(error: BaseException) -> str:
-    try:
-        text = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
-    except Exception:
-        text = type(error).__name__
-    return text[:_MAX_REASON]
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 def summary(execution: int, names: list[str], lost: dict[str, str]) -> dict[str, Any]:

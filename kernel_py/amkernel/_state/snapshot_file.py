@@ -1,33 +1,45 @@
-"""The snapshot file: pickles in checked blocks, then an index.
+"""The snapshot file: chunks of bytes, then an index that says what they are. docs/snapshots.md has the layout.
 
-    "amkernel snapshot 1\\n" | block... | the index's blocks | offset of the index u64
-    block: length u32 | CRC-32 u32 | at most 1 MiB
-
-Numbers are big-endian. A block is checked before an unpickler sees it. Only the inside of a large
-buffer fills a whole block; a file that is about to be read may leave those unchecked, and its index
-says so. Their checksums would double the time of a restore.
+A chunk lies in the file itself, or in a piece: a file named after its content, which snapshots in one folder share.
 """
 
 from __future__ import annotations
 
 import io
+import itertools
+import json
 import os
-import pickle
 import struct
 import sys
 from binascii import crc32
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-_NAME = b"amkernel snapshot "
-_SIGNATURE = _NAME + b"1\n"
-_BLOCK_HEAD = struct.Struct(">II")
-_TRAILER = struct.Struct(">Q")
-_BLOCK = 1 << 20  # fits the processor's cache between checking and copying
+from amkernel._state.reasons import Loss
+
+NAME = b"amkernel snapshot "
+SIGNATURE = NAME + b"2\n"
+CHUNK = 4 << 20
+
+_PIECES = "pieces"
+_TRAILER = struct.Struct(">QI")
+_SMALLEST_PIECE = 4 << 10
+_ZEROS = bytes(CHUNK)  # never written, so it takes no memory
+
+
+class Chunk(NamedTuple):
+    place: int | str | None  # an offset in the file, the name of a piece, or None for zeros
+    length: int
+    checksum: int | None
 
 
 class FileFault(BaseException):
     """The file itself cannot be written or read. No Exception, so that it is never taken for one variable's fault."""
+
+
+class Damage(Loss):
+    def __init__(self) -> None:
+        super().__init__("its data on disk is damaged")
 
 
 def identity() -> str:
@@ -35,6 +47,15 @@ def identity() -> str:
     version = sys.version_info
     release = f"{version.major}.{version.minor}" if version.releaselevel == "final" else sys.version.split()[0]
     return f"{sys.implementation.name} {release} on {sys.platform} in {sys.prefix}"
+
+
+def check_origin(origin: str) -> None:
+    if origin != identity():
+        raise FileFault(f"the snapshot was written by {origin}, but this is {identity()}")
+
+
+def damaged() -> FileFault:
+    return FileFault("the snapshot is damaged")
 
 
 def partial_path(path: str) -> str:
@@ -48,116 +69,149 @@ def remove(path: str) -> None:
         pass
 
 
+def _create(path: str, mode: str) -> io.FileIO:
+    return io.FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
 class Writer:
-    """A pickler's file. Nothing appears at path before commit."""
+    """Stores chunks. Nothing appears at path before commit."""
 
-    def __init__(self, path: str, on_block: Callable[[], None], check_bulk: bool) -> None:
+    def __init__(self, path: str, on_chunk: Callable[[], None], check_bulk: bool, pieces: bool) -> None:
+        self.on_chunk = on_chunk
+        self.written = 0
         self._path = path
-        self._check_bulk = check_bulk
-        self._on_block = on_block
-        self._file = io.FileIO(partial_path(path), "w", opener=lambda name, flags: os.open(name, flags, 0o600))
-        self._put(_SIGNATURE)
+        self._check_bulk = check_bulk or pieces
+        self._folder = os.path.join(os.path.dirname(path), _PIECES) if pieces else None
+        self._pieces: list[str] = []
+        if self._folder:
+            os.makedirs(self._folder, 0o700, exist_ok=True)
+        self._file = _create(partial_path(path), "w")
+        self._put(self._file, SIGNATURE)
 
-    def write(self, data: Any) -> None:
-        view = data.raw() if isinstance(data, pickle.PickleBuffer) else memoryview(data)
-        for start in range(0, len(view), _BLOCK):
-            block = view[start : start + _BLOCK]
-            self._put(_BLOCK_HEAD.pack(len(block), _checksum(block, self._check_bulk)))
-            self._put(block)
-            self._on_block()
-
-    def _put(self, data: bytes | memoryview) -> None:
+    def store(self, data: memoryview) -> Chunk:
+        if _ZEROS.startswith(data):
+            return Chunk(None, len(data), None)
         try:
-            while data:
-                data = data[self._file.write(data) :]
+            if len(data) == CHUNK and not self._check_bulk:
+                return Chunk(self._put(self._file, data), CHUNK, None)
+            steady = bytes(data)  # another thread may be writing to an array
+            if self._folder and len(steady) >= _SMALLEST_PIECE:
+                return self._store_piece(self._folder, steady)
+            return Chunk(self._put(self._file, steady), len(steady), crc32(steady))
         except OSError as error:
             raise FileFault(f"the snapshot could not be written: {error.strerror}") from None
 
-    def position(self) -> int:
-        return self._file.tell()
+    def _store_piece(self, folder: str, data: bytes) -> Chunk:
+        """A piece is reused only if its bytes are these, so neither a collision nor damage is passed on."""
+        view, middle = memoryview(data), len(data) // 2
+        half = crc32(view[:middle])
+        checksum = crc32(view[middle:], half)
+        for attempt in itertools.count():
+            name = f"{half:08x}{checksum:08x}-{len(data):x}-{attempt}"
+            path = os.path.join(folder, name)
+            try:
+                with _create(path, "x") as file:
+                    self._put(file, data)
+                break
+            except FileExistsError:
+                with io.FileIO(path) as file:
+                    if file.readall() == data:
+                        break
+        self._pieces.append(name)
+        return Chunk(name, len(data), checksum)
 
-    def rewind(self, position: int) -> None:
-        self._file.truncate(self._file.seek(position))
+    def _put(self, file: io.FileIO, data: bytes | memoryview) -> int:
+        start, rest = file.tell(), memoryview(data)
+        while rest:
+            rest = rest[file.write(rest) :]
+        self.written += len(data)
+        return start
 
-    def commit(self, index: dict[str, Any]) -> None:
-        offset = self.position()
-        index = {**index, "identity": identity(), "bulkUnchecked": not self._check_bulk}
-        self._check_bulk = True
-        self.write(pickle.dumps(index, 4))
-        self._put(_TRAILER.pack(offset))
+    def position(self) -> tuple[int, int]:
+        return self._file.tell(), len(self._pieces)
+
+    def rewind(self, position: tuple[int, int]) -> None:
+        self._file.truncate(self._file.seek(position[0]))
+        del self._pieces[position[1] :]
+
+    def commit(self, index: dict[str, Any], sync: bool) -> None:
+        pieces = sorted(set(self._pieces))
+        text = json.dumps({"identity": identity(), "pieces": pieces, **index}, separators=(",", ":")).encode()
+        self._put(self._file, _TRAILER.pack(self._put(self._file, text), crc32(text)))
+        if sync:
+            self._sync(pieces)
         self._file.close()
         os.replace(partial_path(self._path), self._path)
+        if sync:
+            _sync_folder(os.path.dirname(self._path) or ".")
+
+    def _sync(self, pieces: list[str]) -> None:
+        if self._folder:
+            # Reused ones too: the save that wrote them may not have got this far.
+            for name in pieces:
+                with io.FileIO(os.path.join(self._folder, name), "r+") as file:
+                    os.fsync(file.fileno())
+                self.on_chunk()
+            _sync_folder(self._folder)
+        os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
         remove(partial_path(self._path))
 
 
+def _sync_folder(path: str) -> None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        pass  # Windows and some file systems cannot
+
+
 class Reader:
-    def __init__(self, file: io.FileIO) -> None:
+    def __init__(self, file: io.FileIO, path: str) -> None:
         self._file = file
-        signature = file.read(len(_SIGNATURE))
-        if not signature.startswith(_NAME):
+        self._folder = os.path.join(os.path.dirname(os.path.abspath(path)), _PIECES)
+        file.seek(0)
+        signature = file.read(len(SIGNATURE))
+        if not signature.startswith(NAME):
             raise FileFault("the file is not an amkernel snapshot")
-        if signature != _SIGNATURE:
+        if signature != SIGNATURE:
             raise FileFault("the snapshot has a format that this version of amkernel does not read")
         end = file.seek(-_TRAILER.size, os.SEEK_END)
-        (self._index_offset,) = _TRAILER.unpack(file.read(_TRAILER.size))
-        if not len(_SIGNATURE) <= self._index_offset < end:
-            raise _damaged()
-        content = _Blocks(file, self._index_offset, end, lambda: None, True).readall()
+        start, checksum = _TRAILER.unpack(file.read(_TRAILER.size))
+        if not len(SIGNATURE) <= start < end:
+            raise damaged()
+        text = file.read(end - file.seek(start))
+        if crc32(text) != checksum:
+            raise damaged()
+        self.index: dict[str, Any] = json.loads(text)
+        check_origin(self.index["identity"])
+
+    def read_into(self, chunk: Chunk, target: memoryview) -> None:
         try:
-            self.index: dict[str, Any] = pickle.loads(content)
-            origin = self.index["identity"]
-        except Exception:
-            raise _damaged() from None
-        if origin != identity():
-            raise FileFault(f"the snapshot was written by {origin}, but this is {identity()}")
-
-    def pickles(self, on_block: Callable[[], None]) -> io.BufferedReader:
-        blocks = _Blocks(self._file, len(_SIGNATURE), self._index_offset, on_block, not self.index["bulkUnchecked"])
-        return io.BufferedReader(blocks, 1 << 17)
-
-
-def _checksum(block: memoryview, check_bulk: bool) -> int:
-    return crc32(block) if check_bulk or len(block) < _BLOCK else 0
-
-
-def _damaged() -> FileFault:
-    return FileFault("the snapshot is damaged")
+            if chunk.place is None:
+                target[:] = memoryview(_ZEROS)[: chunk.length]
+            elif isinstance(chunk.place, int):
+                self._file.seek(chunk.place)
+                _fill(target, self._file)
+            else:
+                with io.FileIO(os.path.join(self._folder, chunk.place)) as file:
+                    _fill(target, file)
+        except FileNotFoundError:
+            raise Damage from None
+        except OSError as error:
+            raise FileFault(f"the snapshot could not be read: {error.strerror}") from None
+        if chunk.checksum is not None and crc32(target) != chunk.checksum:
+            raise Damage
 
 
-class _Blocks(io.RawIOBase):
-    """The contents of the blocks between two offsets. Large buffers are read straight into their final place."""
-
-    def __init__(self, file: io.FileIO, start: int, end: int, on_block: Callable[[], None], check_bulk: bool) -> None:
-        self._check_bulk = check_bulk
-        self._file = file
-        self._left = end - file.seek(start)
-        self._on_block = on_block
-        self._pending = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        target = memoryview(buffer)
-        if not self._pending:
-            if not self._left:
-                return 0
-            length: int
-            length, checksum = _BLOCK_HEAD.unpack(self._file.read(_BLOCK_HEAD.size).ljust(_BLOCK_HEAD.size))
-            self._left -= _BLOCK_HEAD.size + length
-            if not 0 < length <= _BLOCK or self._left < 0:
-                raise _damaged()
-            fits = length <= len(target)
-            block = target[:length] if fits else memoryview(bytearray(length))
-            if self._file.readinto(block) != length or _checksum(block, self._check_bulk) != checksum:
-                raise _damaged()
-            self._on_block()
-            if fits:
-                return length
-            self._pending = block
-        count = min(len(target), len(self._pending))
-        target[:count], self._pending = self._pending[:count], self._pending[count:]
-        return count
+def _fill(target: memoryview, file: io.FileIO) -> None:
+    while target:
+        count = file.readinto(target)
+        if not count:
+            raise Damage
+        target = target[count:]

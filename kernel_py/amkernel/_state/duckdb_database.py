@@ -1,0 +1,151 @@
+"""Connections to DuckDB databases that lie in memory, and the one behind duckdb.sql that no variable holds."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import Any
+
+from amkernel._by_value.base import Call, Reduction
+from amkernel._core import sources
+from amkernel._state.occasion import Occasion
+from amkernel._state.reasons import Refusal
+from amkernel._state.snapshot_file import remove
+
+_ALIAS = "amkernel_snapshot"
+_DATABASES = "SELECT database_name, path FROM duckdb_databases() WHERE NOT internal"
+_CONTENTS = """
+SELECT database_name, table_name FROM duckdb_tables()
+UNION ALL SELECT database_name, view_name FROM duckdb_views() WHERE NOT internal
+UNION ALL SELECT database_name, sequence_name FROM duckdb_sequences()
+UNION ALL SELECT database_name, type_name FROM duckdb_types() WHERE NOT internal
+UNION ALL SELECT database_name, schema_name FROM duckdb_schemas() WHERE NOT internal
+"""
+_MACROS = "UNION ALL SELECT database_name, function_name FROM duckdb_functions() WHERE NOT internal"
+_MAKES_TEMPORARY = re.compile(r"(?i)\btemp(orary)?\s+(table|view|macro)\b|\.register\(|\.create_function\(|\bbegin\b")
+
+
+class Saver:
+    def __init__(self, occasion: Occasion) -> None:
+        self._occasion = occasion
+        self._saved: list[Any] = []
+
+    def reduce(self, connection: Any) -> Reduction:
+        duckdb = sys.modules["duckdb"]
+        try:
+            # A query on the connection itself would discard a result that the user has yet to fetch.
+            cursor = connection.cursor()
+        except duckdb.ConnectionException:
+            return closed, (duckdb,)
+        with cursor:
+            databases = dict(cursor.execute(_DATABASES).fetchall())
+            if file := next(filter(None, databases.values()), None):
+                raise Refusal(f"a connection to the database file {os.path.basename(file)}", "connect again")
+            self._note_what_is_left_out(connection)
+            if (relative := self._relative_of(cursor)) is not None:
+                return another_connection, (relative,)
+            filled = {database for database, _ in _contents(cursor)}
+            images = {name: self._image(cursor, name) if name in filled else b"" for name in databases}
+        self._saved.append(connection)
+        return create, (duckdb, images)
+
+    def _note_what_is_left_out(self, connection: Any) -> None:
+        """Temporary objects and uncommitted changes are visible only to the connection that made them."""
+        has_result = connection.description is not None
+        if has_result:
+            self._occasion.note_unfetched_rows(connection.fetchone)
+        if has_result and not self._occasion.in_copy:
+            if _cells_mention(_MAKES_TEMPORARY):
+                self._occasion.left_out["temporary objects"] = (
+                    "any temporary tables and uncommitted changes are not kept"
+                )
+            return
+        if not self._occasion.in_copy and not _cells_mention(_MAKES_TEMPORARY):
+            return
+        if names := [name for database, name in _contents(connection) if database == "temp"]:
+            self._occasion.left_out["temporary objects"] = "create or register them again: " + ", ".join(names)
+        if connection.sql("SELECT txid_current()").fetchall() == connection.sql("SELECT txid_current()").fetchall():
+            self._occasion.left_out["open transaction"] = "its changes were not committed, and are not kept"
+
+    def _relative_of(self, cursor: Any) -> Any:
+        """A connection to the same database that has been saved already."""
+        if not self._saved:
+            return None
+        cursor.execute(f"ATTACH ':memory:' AS {_ALIAS}")
+        try:
+            return next((other for other in self._saved if _sees_alias(other)), None)
+        finally:
+            cursor.execute(f"DETACH {_ALIAS}")
+
+    def _image(self, cursor: Any, database: str) -> bytes:
+        path = self._occasion.scratch
+        try:
+            _copy(cursor, path, database, _ALIAS)
+            with open(path, "rb") as file:
+                return file.read()
+        finally:
+            remove(path)
+            remove(path + ".wal")
+
+
+def _cells_mention(pattern: re.Pattern[str]) -> bool:
+    return any(pattern.search(text) for text in list(sources.cells.values()))
+
+
+def _contents(connection: Any) -> list[tuple[str, str]]:
+    # Listing the functions takes tens of milliseconds.
+    query = _CONTENTS + _MACROS if _cells_mention(re.compile("(?i)macro|function")) else _CONTENTS
+    rows: list[tuple[str, str]] = connection.sql(query).fetchall()
+    return rows
+
+
+def _sees_alias(connection: Any) -> bool:
+    with connection.cursor() as cursor:
+        return _ALIAS in dict(cursor.execute(_DATABASES).fetchall())
+
+
+def _quoted(text: str, mark: str = '"') -> str:
+    return mark + text.replace(mark, 2 * mark) + mark
+
+
+def _copy(connection: Any, path: str, source: str, target: str) -> None:
+    connection.execute(f"ATTACH {_quoted(path, chr(39))} AS {_ALIAS}")
+    try:
+        connection.execute(f"COPY FROM DATABASE {_quoted(source)} TO {_quoted(target)}")
+    finally:
+        connection.execute(f"DETACH {_ALIAS}")
+
+
+def closed(duckdb: Any) -> Any:
+    connection = duckdb.connect()
+    connection.close()
+    return connection
+
+
+def another_connection(connection: Any) -> Any:
+    return connection.cursor()
+
+
+def create(duckdb: Any, images: dict[str, bytes]) -> Any:
+    import tempfile
+
+    connection = duckdb.connect()
+    with connection.cursor() as cursor, tempfile.TemporaryDirectory() as folder:
+        for number, (name, image) in enumerate(images.items()):
+            cursor.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {_quoted(name)}")
+            if image:
+                path = os.path.join(folder, f"{number}.duckdb")
+                with open(path, "wb") as file:
+                    file.write(image)
+                _copy(cursor, path, _ALIAS, name)
+    return connection
+
+
+def default_database(duckdb: Any) -> Call:
+    connection = duckdb.default_connection
+    return Call(set_default, duckdb, connection() if callable(connection) else connection)
+
+
+def set_default(duckdb: Any, connection: Any) -> None:
+    duckdb.set_default_connection(connection)

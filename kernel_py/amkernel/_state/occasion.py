@@ -1,0 +1,22 @@
+"""The circumstances of one save, for the rules that depend on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+
+class Occasion:
+    def __init__(self, in_copy: bool, plain_only: bool, scratch: str) -> None:
+        self.in_copy = in_copy  # this process is thrown away afterwards, so its objects may be disturbed
+        self.plain_only = plain_only  # no code may run that could have effects
+        self.scratch = scratch  # a path that is free for a temporary file
+        self.left_out: dict[str, str] = {}  # the parts that the variable under way loses, with the reasons
+
+    def note_unfetched_rows(self, fetch_one: Callable[[], object]) -> None:
+        """Only a copy can look whether a query has rows left."""
+        try:
+            if self.in_copy and fetch_one() is None:
+                return
+        except Exception:
+            return  # it is closed
+        self.left_out["unfetched rows"] = "any rows of its last query that had not been fetched are gone"
