@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 from amkernel import _namespace
-from amkernel._core import compile, imports, sources
+from amkernel._core import compile, imports, installs, sources
 
 NAME = "<working directory, environment and text of cells>"
 
@@ -46,6 +46,7 @@ def apply(state: dict[str, Any]) -> dict[str, str]:
     # Spawned workers import amkernel by this path. Format 1 names the folder of the release that wrote it.
     sys.path[:] = [entry for entry in state["path"] if not _OUR_FOLDER.fullmatch(os.path.basename(entry))]
     sys.path.append(imports.HOME)
+    installs.enter_overlay()
     compile.future_flags = state["futureFlags"]
     sys.setrecursionlimit(state.get("recursionLimit", sys.getrecursionlimit()))
     sys.argv = state.get("arguments", sys.argv)
