@@ -146,19 +146,21 @@ func (s *Store) survey(root, except string) (found survey) {
 				continue
 			}
 			found.cells = append(found.cells, cellPortions(dir)...)
-			inUse := session.Own() || session.claimed() || session.Holder() != ""
-			if !inUse {
+			live, held := session.Own() || session.claimed(), session.Holder() != ""
+			if !live && !held {
 				found.ended = append(found.ended, session)
 			}
 			saved, usable := session.Saved()
 			switch {
 			case session.ID == except || !files.IsDir(filepath.Join(dir, stateFolder)):
-			case inUse:
+			case held:
 				found.fixed += saved.Bytes
-			case !usable: // damaged, or its server was killed before it could finish or remove them
+			case !usable && !live: // damaged, or its server was killed before it could finish or remove them
 				session.evictState()
-			default:
-				_ = session.removeStatesBut(saved.Name)
+			case usable:
+				if !live {
+					_ = session.removeStatesBut(saved.Name)
+				}
 				found.variables = append(found.variables, portion{saved.Bytes, session.Updated, session.evictState})
 			}
 		}

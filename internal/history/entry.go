@@ -40,7 +40,7 @@ type Entry struct {
 func EntryOf(r *record.Record) Entry {
 	e := Entry{
 		ID: r.ID, Parent: r.Parent, Execution: r.Execution, Agent: r.Agent, Title: r.Title, Code: r.Code, Status: r.Status,
-		Started: r.Started, Duration: r.Duration, Binds: r.Binds, Uses: r.Uses, Variables: r.Variables,
+		Started: r.Started, Duration: r.Duration, Binds: r.Binds, Uses: r.Uses, Variables: r.Variables, Imports: r.Imports,
 		Restored: r.Restored != nil,
 	}
 	if r.Error != nil {

@@ -13,8 +13,7 @@ const forgottenFile = "forgotten"
 
 func (s *Session) forgotten() bool { return files.Exists(filepath.Join(s.home, forgottenFile)) }
 
-// Forget removes the session. One that is live loses what it has so far, except the variables of a sleeping
-// kernel, and the rest when it ends.
+// Forget removes the session. One that is live loses what it has so far, and the rest when it ends.
 func (s *Session) Forget() (live bool, err error) {
 	if !s.claimed() {
 		return false, removeSession(s.home)
@@ -26,17 +25,20 @@ func (s *Session) Forget() (live bool, err error) {
 			break
 		}
 	}
-	if s.Holder() != Asleep {
-		err = errors.Join(err, s.removeState())
-	}
-	return true, err
+	return true, errors.Join(err, s.removeState())
 }
 
-// All returns every session in the data directory, whether or not it can be read.
-func (s *Store) All() (sessions []*Session) {
-	for _, workspace := range subfolders(s.root()) {
-		for _, dir := range subfolders(workspace) {
-			sessions = append(sessions, s.sessionAt(dir))
+// All returns every session of a workspace, or of all if that is empty, whether or not it can be read.
+func (s *Store) All(workspace string) (sessions []*Session) {
+	folders := subfolders(s.root())
+	if workspace != "" {
+		folders = []string{filepath.Join(s.root(), workspaceKey(workspace))}
+	}
+	for _, folder := range folders {
+		for _, dir := range subfolders(folder) {
+			session := s.sessionAt(dir)
+			_ = session.readHeader()
+			sessions = append(sessions, session)
 		}
 	}
 	return sessions

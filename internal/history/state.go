@@ -20,11 +20,8 @@ const (
 	stateFolder = "state"
 	savedFile   = "saved.json"
 	heldFile    = "held"
-	stateLock   = "state.lock" // shared by those who read the variables
+	stateLock   = "state.lock" // shared by those who read or write the variables
 )
-
-// Asleep is the holder of the variables of a kernel that has no process. It holds them while the session lasts.
-const Asleep = "asleep"
 
 // Saved describes a session's last state on disk.
 type Saved struct {
@@ -46,14 +43,16 @@ type Lost struct {
 }
 
 // Put replaces the session's state with the file or folder that fill makes at path, whole or not at all. Older
-// variables make way for it; if that is not enough, the error is ErrNoRoom. A state with a holder is the only copy:
-// it always fits, and stays until Release or the next Put. See Hold.
+// variables make way for it; if that is not enough, the error is ErrNoRoom. A state with a holder, such as "share ml",
+// is the only copy: it always fits, and stays, whatever --keep says, until Release or the next Put.
 func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) error {
 	w.putting.Lock()
 	defer w.putting.Unlock()
 	saved.At, saved.Name = time.Now(), rand.Text()[:8]
 	path := filepath.Join(w.home(), stateFolder, saved.Name)
 	err := w.claim()
+	session := w.session()
+	done := session.lockState()
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
@@ -63,20 +62,19 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 	if saved.Bytes = sizeOf(path); err == nil && holder == "" {
 		err = w.makeRoom(saved.Bytes)
 	} else if err == nil {
-		err = w.Hold(holder)
+		err = files.Replace(filepath.Join(w.home(), heldFile), []byte(holder), 0o600)
 	}
 	if err == nil {
 		text, _ := json.Marshal(saved)
 		err = files.Replace(filepath.Join(w.home(), savedFile), text, 0o600)
 	}
-	if err != nil {
+	if done(); err != nil {
 		_ = removeAll(path)
 		return err
 	}
-	session := w.session()
-	session.unlessRead(func() error { return session.removeStatesBut(saved.Name) })
+	session.unlessInUse(func() error { return session.removeStatesBut(saved.Name) })
 	if holder == "" {
-		return w.Release()
+		return session.Release()
 	}
 	return nil
 }
@@ -91,18 +89,6 @@ func (s *Session) removeStatesBut(name string) (err error) {
 	return err
 }
 
-// Hold marks the session's variables as the only copy, which the bounds never remove. The holder is Asleep, or else a
-// name that lasts until Release, such as "share ml".
-func (w *Writer) Hold(holder string) error {
-	if err := w.claim(); err != nil {
-		return err
-	}
-	return files.Replace(filepath.Join(w.home(), heldFile), []byte(holder), 0o600)
-}
-
-// Release undoes Hold.
-func (w *Writer) Release() error { return w.session().Release() }
-
 // Release says that the variables are no longer the only copy: they were loaded whole, or given up.
 func (s *Session) Release() error {
 	if err := os.Remove(filepath.Join(s.home, heldFile)); !errors.Is(err, os.ErrNotExist) {
@@ -115,10 +101,7 @@ func (s *Session) Release() error {
 func (s *Session) Holder() string {
 	path := filepath.Join(s.home, heldFile)
 	holder := files.Peek(path)
-	switch {
-	case holder == Asleep && !s.Live():
-		return ""
-	case holder == "" && files.Exists(path):
+	if holder == "" && files.Exists(path) {
 		return "an unknown holder"
 	}
 	return holder
@@ -153,18 +136,24 @@ func (s *Session) statePath(saved Saved) string {
 
 // UseState returns what Put last made, which stays until done is called. Ask CheckTerms before loading it.
 func (s *Session) UseState() (saved Saved, path string, done func(), err error) {
-	lock := flock.New(filepath.Join(s.home, stateLock))
-	_ = lock.RLock() // where there are no locks, loading may fail for a missing file, and says so
+	done = s.lockState()
 	saved, ok := s.Saved()
 	if !ok {
-		_ = lock.Close()
+		done()
 		return saved, "", nil, fmt.Errorf("the variables of session %s were not saved, or are no longer kept", s.ID)
 	}
-	return saved, s.statePath(saved), func() { _ = lock.Close() }, nil
+	return saved, s.statePath(saved), done, nil
 }
 
-// unlessRead removes something of the variables, unless someone is reading them, and reports whether it did.
-func (s *Session) unlessRead(remove func() error) bool {
+// lockState keeps the bounds away from the variables. Where there are no locks, a file may go missing, which shows.
+func (s *Session) lockState() (unlock func()) {
+	lock := flock.New(filepath.Join(s.home, stateLock))
+	_ = lock.RLock()
+	return func() { _ = lock.Close() }
+}
+
+// unlessInUse removes something of the variables, unless someone is reading or writing them, and reports whether it did.
+func (s *Session) unlessInUse(remove func() error) bool {
 	lock := flock.New(filepath.Join(s.home, stateLock))
 	defer lock.Close()
 	if free, err := lock.TryLock(); err == nil && !free {
@@ -173,7 +162,14 @@ func (s *Session) unlessRead(remove func() error) bool {
 	return remove() == nil
 }
 
-func (s *Session) evictState() bool { return s.unlessRead(s.removeState) }
+func (s *Session) evictState() bool {
+	return s.unlessInUse(func() error {
+		if s.Holder() != "" { // since the survey
+			return errors.New("it is held")
+		}
+		return s.removeState()
+	})
+}
 
 func (s *Session) removeState() error {
 	return errors.Join(removeAll(filepath.Join(s.home, savedFile)), removeAll(filepath.Join(s.home, stateFolder)), s.Release())

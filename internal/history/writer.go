@@ -165,7 +165,7 @@ func (w *Writer) release(keepCells bool) (err error) {
 	w.claiming.Unlock()
 	if lock != nil {
 		session := w.session()
-		held := session.Holder() != "" // by a share, since the session has ended
+		held := session.Holder() != ""
 		if !held && w.store.Keep != KeepAll {
 			err = session.removeState()
 		}

@@ -21,7 +21,9 @@ _ORDER: dict[type, tuple[str, ...]] = {
 }
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SCOPES = frozenset((*_DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp))
-_CHANGING_METHODS = frozenset("add append clear extend fit insert pop remove setdefault sort update".split())
+_CHANGING_METHODS = frozenset(
+    ["add", "append", "clear", "extend", "fit", "insert", "pop", "remove", "setdefault", "sort", "update"]
+)
 _MOST_NODES = 50_000  # a larger cell is data
 
 

@@ -21,9 +21,10 @@ _MODULE = type(sys)
 _FUNCTION = type(names.note)
 _SIZED = frozenset((str, bytes, bytearray, list, tuple, dict, set, frozenset))
 _SHAPED = frozenset(("numpy", "pandas", "polars", "pyarrow", "scipy", "torch"))
-_SHAPES = frozenset("ndarray DataFrame Series Index Table Tensor csr_matrix csr_array csc_matrix csc_array".split())
+_SHAPES = frozenset(("ndarray", "DataFrame", "Series", "Index", "Table", "Tensor", "csr_matrix", "csr_array"))
 
-_identities: dict[str, int] | None = None  # of the variables before the cell; ids, since references would keep them alive
+# The variables before the cell, as ids, since references would keep their values alive.
+_identities: dict[str, int] | None = None
 
 
 def install() -> None:
@@ -105,4 +106,5 @@ def _version(package: str) -> str | None:
     except OSError:
         return None
     prefix, suffix = package.lower() + "-", ".dist-info"
-    return next((e[len(prefix) : -len(suffix)] for e in entries if e.lower().startswith(prefix) and e.endswith(suffix)), None)
+    matches = (entry for entry in entries if entry.lower().startswith(prefix) and entry.endswith(suffix))
+    return next((entry[len(prefix) : -len(suffix)] for entry in matches), None)

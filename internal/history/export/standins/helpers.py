@@ -14,7 +14,7 @@ def _helper(function):
 
 
 # for ArtifactError DisplayError McpError MessageError PipError PolicyError QuotaError ReadLimitError RecallError
-for _name in "Artifact Display Mcp Message Pip Policy Quota ReadLimit Recall".split():
+for _name in ["Artifact", "Display", "Mcp", "Message", "Pip", "Policy", "Quota", "ReadLimit", "Recall"]:
     _helper(type(_name + "Error", (ValueError,), {}))
 
 

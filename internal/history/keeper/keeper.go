@@ -1,0 +1,124 @@
+// Package keeper joins the store to a server's kernels: it keeps each cell, and answers what cells ask about the past.
+package keeper
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"amkernel/internal/history"
+	"amkernel/internal/output/record"
+	"amkernel/internal/run/kernel"
+	"amkernel/internal/run/scheduler"
+)
+
+// A Keeper serves all the kernels of one server.
+type Keeper struct {
+	Store   *history.Store
+	Kernels func() []scheduler.KernelStatus
+
+	mu      sync.Mutex
+	present map[string]*present // by kernel
+}
+
+// present is where a kernel stands.
+type present struct {
+	seeker  history.Seeker
+	head    string // the last cell that has ended on its line
+	title   string
+	began   time.Time
+	active  time.Time
+	notices []string // for its next result
+
+	greeting <-chan string
+}
+
+// Observe is a kernel.Observer.
+func (k *Keeper) Observe(cell *kernel.Cell) (func(*record.Record), error) {
+	begun, launch := cell.Record(), cell.Launch()
+	session, _ := record.SplitID(begun.ID)
+	seeker := history.Seeker{Workspace: launch.Workspace, Kernel: launch.Kernel, Session: session, Python: launch.Python.Path}
+	w := k.Store.Begin(seeker)
+	w.Watch(cell.Record)
+	p := k.begin(seeker, begun)
+	return func(r *record.Record) {
+		defer w.Watch(nil)
+		if r == nil {
+			return
+		}
+		if r.Restored != nil && len(r.Restored.Lost) > 0 {
+			r.Notices = append(r.Notices, adviseOnLost(k.Store.Line(r.Parent), r)...)
+		}
+		trouble := w.Add(r)
+		r.Notices = append(r.Notices, k.end(p, r)...)
+		if trouble != nil {
+			r.Notices = append(r.Notices, fmt.Sprintf("History is not being kept, so %%history and exports will lack cells: %v.", trouble))
+		}
+	}, nil
+}
+
+func (k *Keeper) begin(seeker history.Seeker, r *record.Record) *present {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	p := k.present[seeker.Kernel]
+	if p == nil || p.seeker.Session != seeker.Session {
+		first, firstOfServer := p == nil, len(k.present) == 0
+		p = &present{began: time.Now()}
+		if first && r.Parent == "" && k.Store.Keep != history.KeepNothing {
+			greeting := make(chan string, 1)
+			go func() { greeting <- greet(k.Store, seeker, firstOfServer) }()
+			p.greeting = greeting
+		}
+		if firstOfServer {
+			k.present = map[string]*present{}
+		}
+		k.present[seeker.Kernel] = p
+	}
+	if p.seeker, p.head, p.active = seeker, r.Parent, time.Now(); r.Title != "" {
+		p.title = r.Title
+	}
+	return p
+}
+
+// end returns the notices for the cell's result.
+func (k *Keeper) end(p *present, r *record.Record) (notices []string) {
+	// Only the kernel's own goroutine uses the greeting.
+	if p.greeting != nil {
+		select {
+		case sentence := <-p.greeting:
+			if p.greeting = nil; sentence != "" {
+				notices = append(notices, sentence)
+			}
+		case <-time.After(greetingPatience):
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	p.head, p.active = r.ID, time.Now()
+	notices, p.notices = append(notices, p.notices...), nil
+	return notices
+}
+
+func (k *Keeper) presentOf(name string) present {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if p := k.present[name]; p != nil {
+		return present{seeker: p.seeker, head: p.head, title: p.title, began: p.began, active: p.active}
+	}
+	return present{}
+}
+
+// Seeker describes the kernel that a request comes from.
+func (k *Keeper) Seeker(r kernel.Request) history.Seeker {
+	seeker := k.presentOf(r.Kernel).seeker
+	seeker.Kernel, seeker.Workspace = r.Kernel, r.Launch.Workspace
+	return seeker
+}
+
+func (k *Keeper) notify(name string, notices ...string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if p := k.present[name]; p != nil && len(p.notices) < 20 {
+		p.notices = append(p.notices, notices...)
+	}
+}

@@ -1,0 +1,101 @@
+package keeper
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"amkernel/internal/history"
+	"amkernel/internal/history/listing"
+	"amkernel/internal/output/record"
+)
+
+// greetingPatience is how long a first result waits for a slow disk. After that a later result has the sentence.
+const greetingPatience = 250 * time.Millisecond
+
+// greet returns the sentence about an earlier session, if there is one. A server's first kernel also hears of one
+// that had another name.
+func greet(store *history.Store, seeker history.Seeker, anyKernel bool) string {
+	session, name := store.Previous(seeker), history.Previous
+	if session == nil && anyKernel {
+		for other := range store.Sessions(seeker.Workspace) {
+			if !other.Live() && store.Reaches(other, seeker) && !other.Empty() {
+				session, name = other, other.ID
+				break
+			}
+		}
+	}
+	if session == nil {
+		return ""
+	}
+	opening := fmt.Sprintf("An earlier session here (%s; %s)", history.Ago(session.Updated), listing.Extent(session))
+	saved, ok := session.Saved()
+	if !ok || len(saved.Variables) == 0 {
+		return fmt.Sprintf("%s left no variables, but `%%history %s` shows its cells.", opening, name)
+	}
+	held := listing.Names(saved.Variables, 8)
+	if last, _ := session.Last(); last.Execution > saved.Execution {
+		held += fmt.Sprintf(" as of cell %d", saved.Execution)
+	}
+	if session.CheckTerms(seeker) != nil {
+		return fmt.Sprintf("%s held %s, which cannot be loaded under this interpreter, sandbox or policy, but `%%history %s` shows its cells.", opening, held, name)
+	}
+	return fmt.Sprintf("%s held %s: to carry on from there, call with `restore: true, checkpoint: %q`.", opening, held, name)
+}
+
+// adviseOnLost names the cells that made the variables which a restore could not bring back.
+func adviseOnLost(line history.Line, r *record.Record) []string {
+	const mostNamed = 12
+	var parts []string
+	var cells []history.Entry
+	for _, lost := range r.Restored.Lost {
+		if slices.Contains(r.Binds, lost.Name) {
+			continue // this very cell has made it again
+		}
+		makers := line.Makers(lost.Name, r.Restored.Variables)
+		if cells = append(cells, makers...); makers != nil {
+			parts = append(parts, fmt.Sprintf("%s from cell %s", listing.OneLine(lost.Name, 40), executions(makers)))
+		}
+	}
+	if parts == nil {
+		return nil
+	}
+	if len(parts) > mostNamed {
+		parts = append(parts[:mostNamed], fmt.Sprintf("and %d more", len(parts)-mostNamed))
+	}
+	advice := fmt.Sprintf("What was lost came from these cells: %s. `%%rerun %s` runs them again, with their outside effects",
+		strings.Join(parts, ", "), executions(cells))
+	if overwritten := overwrites(line, cells, r); overwritten != nil {
+		advice += ", and sets back " + listing.Names(overwritten, 8)
+	}
+	return []string{advice + "."}
+}
+
+func executions(cells []history.Entry) string {
+	numbers := make([]int, len(cells))
+	for i, cell := range cells {
+		numbers[i] = cell.Execution
+	}
+	return history.Ranges(numbers)
+}
+
+// overwrites returns the variables that the cells set, and that another cell has set since.
+func overwrites(line history.Line, cells []history.Entry, r *record.Record) (names []string) {
+	chosen, set, since := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, cell := range cells {
+		chosen[cell.ID] = true
+	}
+	for _, entry := range append(slices.Clip(line), history.EntryOf(r)) {
+		for _, name := range entry.Binds {
+			set[name] = set[name] || chosen[entry.ID]
+			since[name] = set[name] && !chosen[entry.ID] && entry.Variables[name] != ""
+		}
+	}
+	for _, name := range r.Restored.Variables {
+		if since[name] {
+			names = append(names, name)
+		}
+	}
+	return names
+}

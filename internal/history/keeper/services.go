@@ -1,0 +1,165 @@
+package keeper
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"amkernel/internal/history"
+	"amkernel/internal/history/export"
+	"amkernel/internal/history/ipynb"
+	"amkernel/internal/history/listing"
+	"amkernel/internal/output/record"
+	"amkernel/internal/run/frame"
+	"amkernel/internal/run/kernel"
+)
+
+// A question is a request, with its arguments and its kernel's place.
+type question struct {
+	kernel.Request
+	listing.Past
+	head string
+
+	Words, Path string
+	Failed      bool
+}
+
+// Services answer with a body: text, a file's content or JSON.
+func (k *Keeper) Services() map[string]kernel.Service {
+	return map[string]kernel.Service{
+		"history.cells":    k.serve(k.cells),
+		"history.show":     k.serve(k.show),
+		"history.rerun":    k.serve(k.rerun),
+		"history.kernels":  k.serve(k.kernels),
+		"history.export":   k.serve(k.export),
+		"history.notebook": k.serve(k.notebook),
+	}
+}
+
+func (k *Keeper) serve(answer func(question) ([]byte, error)) kernel.Service {
+	return func(_ context.Context, r kernel.Request) (any, error) {
+		var arguments struct {
+			Words, Path string
+			Failed      bool
+		}
+		if err := json.Unmarshal(r.Head, &arguments); err != nil {
+			return nil, err
+		}
+		q := question{Request: r, head: k.presentOf(r.Kernel).head, Words: arguments.Words, Path: arguments.Path, Failed: arguments.Failed}
+		q.Past = listing.Past{Store: k.Store, Seeker: k.Seeker(r), Restorable: map[string]bool{}}
+		body, err := answer(q)
+		if err == nil && len(body) > frame.MaxBody {
+			err = errors.New("the answer is larger than 256 MiB; the command `amkernel export` has no such limit")
+		}
+		if err != nil {
+			return nil, &kernel.Exception{Type: "ValueError", Message: err.Error()}
+		}
+		return kernel.Body{ReadCloser: io.NopCloser(bytes.NewReader(body)), Size: int64(len(body))}, nil
+	}
+}
+
+func (k *Keeper) cells(q question) ([]byte, error) {
+	return json.Marshal(q.Cells(k.Store.Line(q.head)))
+}
+
+func (k *Keeper) show(q question) ([]byte, error) {
+	const oneOutput, manyOutputs = 1 << 20, 1000
+	if text, ok := strings.CutPrefix(q.Words, "-g"); ok {
+		if text = unquoted(strings.TrimSpace(text)); text == "" {
+			return nil, errors.New("give a text to search for, as in `%history -g read_csv`")
+		}
+		return []byte(q.Search(q.head, text)), nil
+	}
+	selection, err := k.Store.Select(q.Words, q.Seeker, q.head)
+	if err != nil {
+		return nil, fmt.Errorf("%w. The forms are `%%history`, `%%history 5-9`, `%%history -g TEXT` and `%%history SESSION [5-9]`", err)
+	}
+	if selection.Ranges == nil {
+		return []byte(q.Overview(selection)), nil
+	}
+	picked, err := history.Pick(k.Store.Ancestors(selection.Head), selection.Ranges)
+	var out strings.Builder
+	for _, entry := range picked {
+		if len(picked) == 1 {
+			listing.Whole(&out, entry, oneOutput)
+		} else if out.Len() <= frame.MaxBody {
+			listing.Whole(&out, entry, manyOutputs)
+		}
+	}
+	return []byte(out.String()), err
+}
+
+func unquoted(text string) string {
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && strings.ContainsAny(text[:1], `"'`) {
+		return text[1:last]
+	}
+	return text
+}
+
+func (k *Keeper) rerun(q question) ([]byte, error) {
+	entries, err := k.Store.Rerun(q.Words, q.Seeker, q.head)
+	if err != nil {
+		return nil, err
+	}
+	cells := [][]any{}
+	for _, entry := range entries {
+		if len(entries) == 1 || !entry.OnlyLooks() {
+			cells = append(cells, []any{entry.ID, entry.Execution, entry.Code})
+		}
+	}
+	return json.Marshal(cells)
+}
+
+func (k *Keeper) kernels(q question) ([]byte, error) {
+	var out bytes.Buffer
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "kernel\tstate\tcells\tage\tlast used\tlatest title")
+	for _, status := range k.Kernels() {
+		p, name, state := k.presentOf(status.Name), status.Name, string(status.State)
+		if status.Running != nil {
+			state = string(record.Running)
+		} else if status.State == kernel.Alive {
+			state = "idle"
+		}
+		if name == q.Kernel {
+			name += " (this one)"
+		}
+		age, used := "-", "-"
+		if !p.began.IsZero() {
+			age, used = time.Since(p.began).Round(time.Second).String(), history.Ago(p.active)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", name, state, status.Executions, age, used, listing.OneLine(p.title, 60))
+	}
+	err := table.Flush()
+	return out.Bytes(), err
+}
+
+func (k *Keeper) export(q question) ([]byte, error) {
+	format, err := export.FormatOf(q.Path)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	warnings, err := export.Write(&out, format, k.Store.Line(q.head), export.Options{Failed: q.Failed})
+	if q.Cell != nil && !(history.Entry{Code: q.Cell.Code}).OnlyLooks() {
+		warnings = append(warnings, "The export ends before this cell, which was still running.")
+	}
+	if err == nil {
+		k.notify(q.Kernel, warnings...)
+	}
+	return out.Bytes(), err
+}
+
+func (k *Keeper) notebook(q question) ([]byte, error) {
+	cells, err := ipynb.Read(q.Body, q.Path)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(cells)
+}

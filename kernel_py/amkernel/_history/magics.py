@@ -1,0 +1,42 @@
+"""%history, %rerun and %kernels."""
+
+from __future__ import annotations
+
+import json
+
+from amkernel._history import asking
+from amkernel._magics.use import UsageError, Use
+
+_rerunning: list[str] = []  # the ids of the cells that are being run again, outermost first
+
+
+def history(use: Use) -> None:
+    """List the latest cells; show those of `5-9` whole; search with `-g TEXT`; or look into a session by its id."""
+    line = use.line.strip()
+    print(_ask(use, "history.show", line if line.startswith("-g") else " ".join(use.words())), end="")
+
+
+def rerun(use: Use) -> object:
+    """Run the code of earlier cells again, as in `%rerun 3 5-7`. It stops at the first error."""
+    value = None
+    for cell, execution, code in json.loads(_ask(use, "history.rerun", " ".join(use.words()))):
+        if cell in _rerunning:
+            raise UsageError(f"%rerun: cell {execution} would rerun itself")
+        _rerunning.append(cell)
+        try:
+            value = use.run(code, f"<rerun of cell {execution} ({cell})>")
+        finally:
+            _rerunning.pop()
+    return value
+
+
+def kernels(use: Use) -> None:
+    """List the named kernels."""
+    print(_ask(use, "history.kernels", ""), end="")
+
+
+def _ask(use: Use, op: str, words: str) -> str:
+    try:
+        return asking.text(op, words=words)
+    except ValueError as error:
+        raise UsageError(f"{use}: {error}") from None
