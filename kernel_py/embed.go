@@ -37,7 +37,7 @@ var fingerprint = sync.OnceValue(func() string {
 // Unpack returns a directory that holds the Python side. It prefers the user's cache, where compiled bytecode
 // outlasts the server, and turns to fallback if that cannot be written.
 func Unpack(fallback func() (string, error)) (string, error) {
-	if cache, err := os.UserCacheDir(); err == nil {
+	if cache, err := files.UserCacheDir(); err == nil {
 		if dir, err := unpackInto(filepath.Join(cache, "amkernel")); err == nil {
 			return dir, nil
 		}

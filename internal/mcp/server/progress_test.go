@@ -2,6 +2,7 @@ package server
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"log/slog"
 	"slices"
@@ -18,13 +19,14 @@ import (
 func TestAQuietCallHasAHeartbeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &Server{Log: slog.New(slog.DiscardHandler), Extensions: []func(*Session){func(session *Session) {
-			session.Execute = func(call *ToolCall) (*mcp.CallToolResult, error) {
+			session.MCP.AddTool(&mcp.Tool{Name: toolName, InputSchema: object(nil)}, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				call := &ToolCall{Context: ctx, Request: request, Ticket: session.tickets(ctx, request)}
 				defer startProgress(call).stop()
 				time.Sleep(25 * time.Second)
 				call.Listener("stdout", []byte("half"))
 				time.Sleep(12 * time.Second)
 				return refusal("ended"), nil
-			}
+			})
 		}}}
 		requests, toServer := io.Pipe()
 		fromServer, replies := io.Pipe()

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -69,14 +70,18 @@ func hasEnded(conn *net.UnixConn) bool {
 	return ended
 }
 
-// readerLeaves waits at most milliseconds for the reading end of out to be closed.
+// readerLeaves reports whether the reading end of out is closed, and if not, pauses for milliseconds.
 func readerLeaves(out syscall.Conn, milliseconds int) (left bool) {
 	if raw, err := out.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
-			fds := []unix.PollFd{{Fd: int32(fd)}}
-			_, _ = unix.Poll(fds, milliseconds)
+			// macOS reports a hang-up only with an event that was asked for, and room to write comes at once.
+			fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}
+			_, _ = unix.Poll(fds, 0)
 			left = fds[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
 		})
+	}
+	if !left {
+		time.Sleep(time.Duration(milliseconds) * time.Millisecond)
 	}
 	return left
 }

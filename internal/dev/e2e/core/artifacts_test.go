@@ -80,7 +80,9 @@ func TestDisplaysAndLinks(t *testing.T) {
 	c.Exec(`display(b"not a picture", mime_type="image/png")`).Expect(t, "failed", "DisplayError")
 	c.Exec(`display(png(3, 2), mime_type="image/jpeg")`).Expect(t, "failed", "DisplayError")
 	c.Exec(`artifact("a/b", "x")`).Expect(t, "failed", "ArtifactError")
-	contains(t, c.Exec(`for i in range(129): display(i)`).Expect(t, "failed", "DisplayError").Error.Message, "128")
+	many := c.Must(`for i in range(300): display(i)`)
+	equal(t, fmt.Sprintf("%d %s %s", len(many.Displays), many.Displays[0].Value, many.Displays[127].Value), "128 0 299")
+	contains(t, many.Notice(), "172 displays")
 	contains(t, c.Exec(`for i in range(65): artifact("a", "x")`).Expect(t, "failed", "ArtifactError").Error.Message, "64")
 }
 

@@ -115,7 +115,7 @@ func TestStoredMailOpens(t *testing.T) {
 	s.must("exec", "--share", name, "1")
 	s.must("stop", name)
 	stored := filepath.Join(s.Home, "share", name, "saved", "mail.json")
-	s.WriteFile(stored, `{"version": 2}`)
+	s.WriteFile(stored, `{"version": 99}`)
 	harness.Contains(t, s.refused("serve", "--share", name), "mail.json", "newer amkernel")
 
 	s.WriteFile(stored, s.ReadFile(harness.Testdata(t, "formats", "host-mail-1.json")))

@@ -1,0 +1,88 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"amkernel/internal/output/artifact"
+	"amkernel/internal/output/record"
+	"amkernel/internal/run/kernel"
+)
+
+// A fakeKernel's cells are a name and what to do: "a", "a 5s" (take that long), "a input" or "a approval".
+type fakeKernel struct {
+	store         *artifact.Store
+	hasCheckpoint bool
+
+	mu  sync.Mutex
+	log []string
+}
+
+func (k *fakeKernel) note(what string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.log = append(k.log, what)
+}
+
+func (k *fakeKernel) Run(cell *kernel.Cell) (*record.Record, error) {
+	name, action, _ := strings.Cut(cell.Code, " ")
+	r := k.Describe()
+	r.ID, r.Title, r.Fresh = "id-"+name, name, name == "first"
+	var over <-chan time.Time
+	switch length, _ := time.ParseDuration(action); action {
+	case "input":
+		r.Title += "<" + strings.TrimSpace(cell.AwaitInput(context.Background(), "?")) + ">"
+		over = time.After(time.Millisecond)
+	case "approval":
+		answered := make(chan time.Time, 1)
+		defer cell.Ask(&kernel.Question{Approve: func(bool) { answered <- time.Now() }})()
+		over = answered
+	case "panic":
+		panic(io.ErrUnexpectedEOF)
+	default:
+		over = time.After(length)
+	}
+	select {
+	case <-over:
+	case <-cell.Stopped():
+		r.Status, r.Error = record.Failed, &record.Error{Type: "KeyboardInterrupt"}
+	}
+	if name != "" {
+		k.note(name)
+	}
+	return r, nil
+}
+
+func (k *fakeKernel) Describe() *record.Record {
+	return &record.Record{Status: record.Completed, Unread: record.NewOutput(k.store, 1000)}
+}
+
+func (k *fakeKernel) SoFar(cell *kernel.Cell) *record.Record {
+	r := k.Describe()
+	r.Title, _, _ = strings.Cut(cell.Code, " ")
+	r.Status, r.Prompt = record.Running, cell.Record().Prompt
+	return r
+}
+
+func (k *fakeKernel) CanRestore(string) error {
+	if !k.hasCheckpoint {
+		return errors.New("there is no checkpoint")
+	}
+	return nil
+}
+
+func (k *fakeKernel) Free() (*record.Record, error) {
+	k.note("freed")
+	return k.Describe(), nil
+}
+
+func (k *fakeKernel) Hibernate()                              { k.note("hibernated") }
+func (k *fakeKernel) Close() (*record.Record, error)          { return k.Describe(), nil }
+func (k *fakeKernel) Save(string, bool) (kernel.Saved, error) { return kernel.Saved{}, nil }
+func (k *fakeKernel) Status() kernel.Status                   { return kernel.Status{} }
+func (k *fakeKernel) ResumeFrom(string)                       {}
+func (k *fakeKernel) Abort()                                  {}
