@@ -19,6 +19,9 @@ func grammar(args []string) (options []kong.Option) {
 	if len(args) > 0 && args[0] != "serve" && args[0] != "proxy" {
 		commands = append(commands, []command{
 			{"exec", "Run cells from the command line.", &execCommand{}, ""},
+			{"history", "Show the cells of a session, and list the others.", &historyCommand{}, ""},
+			{"export", "Write a session as a notebook, a script or a report.", &exportCommand{}, ""},
+			{"forget", "Remove a session's cells and variables from the disk, or all of them.", &forgetCommand{}, ""},
 			{"install", "Add amkernel to an MCP client's settings, or list the clients found.", &installCommand{}, ""},
 			{"uninstall", "Remove amkernel from an MCP client's settings.", &uninstallCommand{}, ""},
 			{"doctor", "Check the workspace, Python and each client's entry, and say how to mend them.", &doctorCommand{}, ""},

@@ -31,6 +31,8 @@ __all__ = [
     "artifact",
     "display",
     "env",
+    "export",
+    "history",
     "read",
     "send",
     "write",
@@ -91,6 +93,20 @@ def send(text: str, to: str | None = None) -> None:
     if not isinstance(text, str) or not isinstance(to, (str, type(None))):
         raise MessageError("text and to must be strings")
     request("message.send", text=text, to=to)
+
+
+def history() -> list[dict[str, Any]]:
+    """Return the cells that led to the present state, oldest first. `%history` shows them in brief."""
+    from amkernel._history.asking import cells
+
+    return cells()
+
+
+def export(path: str | PathLike[str], *, failed: bool = False) -> str:
+    """Write the cells so far as a .ipynb or .py that runs without amkernel, or a .html report. Return its path."""
+    from amkernel._history import asking
+
+    return asking.export(path, failed)
 
 
 def __getattr__(name: str) -> Any:
