@@ -1,0 +1,99 @@
+// A cell's HTML and charts run in frames that have no origin and no network.
+import { caution, decoded, element, find } from "./dom.js";
+import { insideFrame } from "./inside.js";
+
+const framePolicy =
+  "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:; " +
+  "media-src data: blob:; font-src data:; form-action 'none'; base-uri 'none'";
+
+const frameStyle = `
+  html { font: 14px/1.5 system-ui, sans-serif; color: #1d2127; background: #fff; }
+  body { margin: 0; padding: 8px 12px; display: flow-root; }
+  body:has(> #chart) { padding: 8px; }
+  img, video { max-width: 100%; }
+  table { border-collapse: collapse; font-variant-numeric: tabular-nums; border: 0; }
+  th, td { padding: 4px 10px; text-align: right; border: 0; border-bottom: 1px solid #e4e6ea; }
+  caption { padding: 4px 10px; text-align: left; font-weight: 600; }
+  pre { margin: 0; }`;
+
+const frameOpening = `<!doctype html><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="${framePolicy}">
+<meta http-equiv="x-dns-prefetch-control" content="off"><style>${frameStyle}</style><${"script"}>(${insideFrame})()</${"script"}>`;
+
+const tallestFrame = 2400;
+const mostFrames = 24; // each holds its own copy of a library, and browsers limit WebGL contexts
+
+const mounted = new Map(); // figure -> {frame, hear, settled}, the longest unseen first
+const chartScripts = new Map();
+
+addEventListener("message", ({ source, data }) => {
+  for (const { frame, hear } of mounted.values()) {
+    if (source && source === frame.contentWindow) hear(Object(data));
+  }
+});
+
+function chartScript(door, key) {
+  const unpack = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+  if (!chartScripts.has(key)) chartScripts.set(key, door.blob(key).then(unpack));
+  return chartScripts.get(key).catch((error) => {
+    chartScripts.delete(key);
+    throw error;
+  });
+}
+
+// Resolves once the figure is drawn or has said why not. Until then its picture or description shows.
+export function mountFrame(door, figure) {
+  const entry = mounted.get(figure) ?? startFrame(door, figure);
+  mounted.delete(figure);
+  mounted.set(figure, entry);
+  return entry.settled;
+}
+
+function startFrame(door, figure) {
+  const { kind, blob, scripts = "", label } = figure.dataset;
+  const frame = element("iframe", { title: label, referrerPolicy: "no-referrer" });
+  frame.setAttribute("sandbox", "allow-scripts");
+  let settle;
+  let chart;
+  const settled = new Promise((resolve) => {
+    settle = resolve;
+  });
+  const conclude = (state) => {
+    figure.dataset.state = state;
+    figure.style.minHeight = "";
+    settle();
+  };
+  const fail = (reason) => {
+    frame.remove();
+    caution(figure, `This could not be drawn: ${String(reason).slice(0, 300)}.`);
+    conclude("failed");
+  };
+  const hear = ({ height, ready, drawn, failed, blocked }) => {
+    if (Number.isFinite(height)) frame.style.height = `${Math.min(height, tallestFrame)}px`;
+    if (blocked) caution(figure, "This output asks for something from the network, which the page does not load.");
+    if (ready && chart) frame.contentWindow.postMessage(chart, "*");
+    if (drawn || (ready && kind === "html")) conclude("drawn");
+    if (failed) fail(failed);
+  };
+  const keys = scripts.split(" ").filter(Boolean);
+  Promise.all([door.blob(blob).then(decoded), ...keys.map((key) => chartScript(door, key))]).then(
+    ([content, ...texts]) => {
+      if (mounted.get(figure)?.frame !== frame) return settle();
+      if (kind !== "html") chart = { kind, scripts: texts, spec: content };
+      frame.srcdoc = frameOpening + (chart ? "<body>" : content);
+      find(".stand-in", figure).before(frame);
+    },
+    (error) => fail(error.message),
+  );
+  return { frame, hear, settled };
+}
+
+// Gives up frames that are gone or far away. Each keeps its height, so that the page does not jump.
+export function trimFrames(isNear) {
+  for (const [figure, { frame }] of mounted) {
+    if (figure.isConnected && (mounted.size <= mostFrames || isNear(figure))) continue;
+    figure.style.minHeight = frame.style.height;
+    delete figure.dataset.state;
+    frame.remove();
+    mounted.delete(figure);
+  }
+}
