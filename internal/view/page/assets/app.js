@@ -19,10 +19,10 @@ function ask(method, params) {
 }
 
 // Hosts limit the size of a result, so a resource comes in parts.
-async function readParts(uri) {
+async function readParts(key) {
   const parts = [];
   for (let more = true; more; ) {
-    const { contents } = await ask("resources/read", { uri: `${uri}/${parts.length}` });
+    const { contents } = await ask("resources/read", { uri: `ui://amkernel/cell/${key}/${parts.length}` });
     const part = JSON.parse(contents[0].text);
     parts.push(fromBase64(part.data));
     more = part.more;
@@ -30,9 +30,8 @@ async function readParts(uri) {
   return new Uint8Array(await new Blob(parts).arrayBuffer());
 }
 
-let cellURI;
 const outputs = enliven({
-  blob: (key) => readParts(`${cellURI}/${key}`),
+  blob: readParts,
   async save(name, content) {
     const blob = (await dataURL(content)).split(",")[1];
     const resource = { uri: `file:///${encodeURIComponent(name)}`, mimeType: content.type || "application/octet-stream", blob };
@@ -43,17 +42,24 @@ const outputs = enliven({
 
 // Some hosts pass on nothing but the text, so that is where the id is: last, after anything that the cell printed.
 async function showResult({ content = [] }) {
-  const id = /\[view ([\w-]+)\]$/.exec(content.findLast((block) => block.type === "text")?.text ?? "")?.[1];
+  const id = /\[view ([\w.]+)\]$/.exec(content.findLast((block) => block.type === "text")?.text ?? "")?.[1];
   if (!id || !host.serverResources) return;
-  cellURI = `ui://amkernel/cell/${id}`;
   const cells = find("#cells");
   try {
-    cells.innerHTML = decoded(await readParts(`${cellURI}/markup`));
+    cells.innerHTML = decoded(await readParts(`${id}/markup`));
     await outputs.wake(cells);
   } catch (error) {
     caution(cells, `This cell's output cannot be shown: ${error.message}.`);
   }
 }
+
+// A link in Markdown would otherwise replace the App.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link) return;
+  event.preventDefault();
+  if (host.openLinks && /^https?:/.test(link.href)) ask("ui/open-link", { url: link.href });
+});
 
 function followHost({ theme }) {
   if (theme) document.documentElement.dataset.theme = theme;

@@ -33,9 +33,10 @@ addEventListener("message", ({ source, data }) => {
 
 function chartScript(door, key) {
   const unpack = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
-  if (!chartScripts.has(key)) chartScripts.set(key, door.blob(key).then(unpack));
-  return chartScripts.get(key).catch((error) => {
-    chartScripts.delete(key);
+  const sum = key.split("/").at(-1); // the same in every cell that has this script
+  if (!chartScripts.has(sum)) chartScripts.set(sum, door.blob(key).then(unpack));
+  return chartScripts.get(sum).catch((error) => {
+    chartScripts.delete(sum);
     throw error;
   });
 }

@@ -83,9 +83,25 @@ export function cellsChanged() {
   if (find("#search").value) search();
 }
 
+export const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
 export function localTimes(within) {
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  for (const time of findAll("time[datetime]", within)) time.textContent = format.format(new Date(time.dateTime));
+  for (const time of findAll("time[datetime]", within)) time.textContent = localTime.format(new Date(time.dateTime));
+}
+
+// Moves a cell's updates to the displays of earlier cells that they replace.
+export function applyUpdates(cell, outputs) {
+  for (const update of findAll("[data-update]", cell)) {
+    const replaced = findAll(`[data-display="${CSS.escape(update.dataset.display)}"]`).filter(
+      (each) => !cell.contains(each) && each.compareDocumentPosition(cell) & Node.DOCUMENT_POSITION_FOLLOWING,
+    );
+    for (const each of replaced) {
+      each.replaceChildren(...update.cloneNode(true).childNodes);
+      for (const frame of findAll("iframe", each)) frame.remove();
+      outputs.watch(each.closest(".cell"));
+    }
+    if (replaced.length) update.remove();
+  }
 }
 
 export function startReading(outputs) {

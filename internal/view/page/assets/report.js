@@ -1,7 +1,7 @@
 // The report: everything is in the file.
 import { findAll, fromBase64, saveInBrowser } from "./dom.js";
 import { enliven } from "./outputs.js";
-import { cellsChanged, localTimes, startReading } from "./reading.js";
+import { applyUpdates, cellsChanged, localTimes, startReading } from "./reading.js";
 
 const drawnAhead = 12; // a report with few charts draws them all, so that the browser's own Print has them
 
@@ -12,7 +12,10 @@ const outputs = enliven({
 startReading(outputs);
 localTimes(document);
 cellsChanged();
-for (const cell of findAll(".cell")) outputs.watch(cell);
+for (const cell of findAll(".cell")) {
+  applyUpdates(cell, outputs);
+  outputs.watch(cell);
+}
 if (findAll(".framed").length <= drawnAhead && !document.body.classList.contains("long")) {
   for (const cell of findAll(".cell")) await outputs.wake(cell);
 }

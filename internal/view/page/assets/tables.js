@@ -37,7 +37,7 @@ function sortTable(view, position) {
 
 function tableCell(column, row) {
   const text = column.cells[row];
-  const className = text === null ? "missing" : column.numeric ? "number" : "";
+  const className = [text === null ? "missing" : "", column.numeric ? "number" : ""].join(" ");
   return element(column.index ? "th" : "td", { className }, text ?? "null");
 }
 

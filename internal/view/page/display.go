@@ -1,0 +1,201 @@
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"image"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"amkernel/internal/output/record"
+	"amkernel/internal/system/units"
+)
+
+// The forms that only the page reads. _show/forms.py has the same names.
+const (
+	tableType  = "application/vnd.amkernel.table+json"
+	scriptType = "application/vnd.amkernel.script+gzip"
+)
+
+// maxText is how many characters of one form the page shows.
+const maxText = 100_000
+
+type forms []record.Form
+
+func essence(mimeType string) string {
+	name, _, _ := strings.Cut(mimeType, ";")
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+// find returns a form that has its bytes, of the first of these types that has one. A type may be only the start of one.
+func (all forms) find(types ...string) *record.Form {
+	for _, wanted := range types {
+		for i, form := range all {
+			if strings.HasPrefix(essence(form.MimeType), wanted) && int64(len(form.Data)) == form.Size {
+				return &all[i]
+			}
+		}
+	}
+	return nil
+}
+
+func (all forms) picture() *record.Form {
+	return all.find("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
+}
+
+// chart returns the library that draws the display, what it draws, and its scripts, if all of that is there.
+func (all forms) chart() (library string, spec *record.Form, scripts [][]byte) {
+	for _, form := range all {
+		if essence(form.MimeType) == scriptType {
+			scripts = append(scripts, form.Data)
+		}
+	}
+	if len(scripts) == 0 || slices.ContainsFunc(scripts, func(script []byte) bool { return len(script) == 0 }) {
+		return "", nil, nil
+	}
+	for _, known := range [][2]string{
+		{"plotly", "application/vnd.plotly.v1+json"}, {"vega", "application/vnd.vegalite."}, {"bokeh", "application/vnd.amkernel.bokeh+json"},
+	} {
+		if spec = all.find(known[1]); spec != nil {
+			return known[0], spec, scripts
+		}
+	}
+	return "", nil, nil
+}
+
+// text returns the display as plain text, or "".
+func (all forms) text() string {
+	if form := all.find("text/plain"); form != nil {
+		return shortened(string(form.Data), maxText)
+	}
+	if form := all.find("application/json"); form != nil {
+		return shortened(readableJSON(form.Data), maxText)
+	}
+	if form := all.find("text/"); form != nil && essence(form.MimeType) != "text/html" {
+		return shortened(string(form.Data), maxText)
+	}
+	return ""
+}
+
+// readableJSON gives a string without its quotes, and breaks a long value into lines.
+func readableJSON(data []byte) string {
+	var text string
+	if bytes.HasPrefix(data, []byte(`"`)) && json.Unmarshal(data, &text) == nil {
+		return text
+	}
+	var indented bytes.Buffer
+	if len(data) > 80 && len(data) < maxText && json.Indent(&indented, data, "", "  ") == nil {
+		return indented.String()
+	}
+	return string(data)
+}
+
+// isRich reports whether the page makes more of a display than text.
+func isRich(d *record.Display) bool {
+	all := forms(d.Forms)
+	_, chart, _ := all.chart()
+	return d.Artifact || chart != nil || all.picture() != nil || all.find(tableType, "text/html", "text/markdown", "application/pdf") != nil
+}
+
+// display writes the best form that the page can draw.
+func (w *cellWriter) display(d *record.Display) {
+	all := forms(d.Forms)
+	if len(all) == 0 {
+		return
+	}
+	if d.Artifact {
+		w.file(all[0])
+		return
+	}
+	if form := all.find(tableType); form != nil {
+		if t, ok := parseTable(form.Data); ok {
+			w.table(t, form.Data)
+			return
+		}
+	}
+	if library, spec, scripts := all.chart(); spec != nil {
+		w.framed(all, library, spec.Data, scripts)
+	} else if form := all.picture(); form != nil {
+		w.picture(form, all.text())
+	} else if form := all.find("text/html"); form != nil {
+		w.framed(all, "html", form.Data, nil)
+	} else if form := all.find("text/markdown"); form != nil {
+		w.prose(form.Data)
+	} else if form := all.find("application/pdf"); form != nil {
+		w.file(*form)
+	} else if text := all.text(); text != "" {
+		w.pre("", text)
+	} else if all.find("") == nil {
+		w.leaf("p", "An output of "+units.Bytes(all[0].Size).String()+" was not kept.", "class", "omitted")
+	}
+}
+
+// framed holds a stand-in, which is what a reader without scripts gets, and what stays if the frame fails.
+func (w *cellWriter) framed(all forms, kind string, content []byte, scripts [][]byte) {
+	keys := make([]string, len(scripts))
+	for i, script := range scripts {
+		keys[i] = w.keep(script)
+	}
+	text := all.text()
+	w.open("figure", "class", "framed", "data-kind", kind, "data-blob", w.keep(content), "data-scripts", strings.Join(keys, " "),
+		"data-label", w.label(when(kind != "html", text)))
+	w.open("div", "class", "stand-in")
+	if form := all.picture(); form != nil {
+		w.picture(form, text)
+	} else {
+		w.pre("", text)
+	}
+	w.close("div", "figure")
+}
+
+func (w *cellWriter) label(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	if strings.HasPrefix(first, "<") {
+		first = ""
+	}
+	return cmp.Or(shortened(first, 200), w.cell.Title, "Output of cell "+strconv.Itoa(w.cell.Execution))
+}
+
+func (w *cellWriter) picture(form *record.Form, text string) {
+	kind := essence(form.MimeType)
+	attributes := []string{"alt", w.label(text)}
+	if size, _, err := image.DecodeConfig(bytes.NewReader(form.Data)); err == nil {
+		attributes = append(attributes, "width", strconv.Itoa(size.Width), "height", strconv.Itoa(size.Height))
+	}
+	if w.InlinePictures {
+		attributes = append(attributes, "src", "data:"+kind+";base64,"+base64.StdEncoding.EncodeToString(form.Data))
+	} else {
+		attributes = append(attributes, "data-blob", w.keep(form.Data), "data-type", kind)
+	}
+	w.open("figure", "class", "picture")
+	w.open("img", attributes...)
+	w.close("figure")
+}
+
+func (w *cellWriter) file(form record.Form) {
+	name := FileName(form.Name)
+	w.open("div", "class", "file")
+	w.leaf("strong", name)
+	w.leaf("span", units.Bytes(form.Size).String())
+	if int64(len(form.Data)) == form.Size {
+		w.leaf("button", "Download", "class", "button", "data-download", name, "data-blob", w.keep(form.Data), "aria-label", "Download "+name)
+	} else {
+		w.leaf("span", "Its content was not kept.")
+	}
+	w.close("div")
+}
+
+// FileName makes a name safe to save under on any system: no folder, no hidden file, and no marks that disguise its ending.
+func FileName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) || strings.ContainsRune(`/\:*?"<>|`, r) {
+			return '_'
+		}
+		return r
+	}, name)
+	return cmp.Or(strings.Trim(name, ". "), "file")
+}
