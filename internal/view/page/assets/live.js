@@ -105,7 +105,10 @@ function describe({ workspace, session }) {
   say("h1", workspace);
   say("#summary", session ? `Kernel ${session.kernel} · ${counted(session.cells, "cell")} · ${session.live ? "live" : "ended"}` : "");
   const empty = !find("#cells").firstChild;
-  say("#empty", !empty ? "" : session?.live === false ? "This session has no cells." : "No cell has run here yet. Cells will appear as they do.");
+  say(
+    "#empty",
+    !empty ? "" : session?.live === false ? "This session has no cells." : "No cell has run here yet. Cells will appear as they do.",
+  );
   for (const button of findAll("[data-export]")) button.disabled = empty;
 }
 

@@ -47,7 +47,7 @@ export function enliven(door) {
         if (isIntersecting) waiting.add(target);
         near[isIntersecting ? "add" : "delete"](target);
       }
-      timer ??= setTimeout(wakeWaiting, 100);
+      if (!timer) timer = setTimeout(wakeWaiting, 100);
     },
     { rootMargin: "100% 0px" },
   );

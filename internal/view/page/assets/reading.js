@@ -29,14 +29,20 @@ function search() {
   const matching = query ? cells.filter((cell) => !cell.hidden) : [];
   for (const cell of matching) if (has(find(".code pre", cell))) find(".code", cell).open = true;
   markMatches(matching, query);
-  find("#matches").textContent = !query ? "" : matching.length ? `Found in ${matching.length.toLocaleString("en")} of ${counted(cells.length, "cell")}.` : "No cell has that text.";
+  find("#matches").textContent = !query
+    ? ""
+    : matching.length
+      ? `Found in ${matching.length.toLocaleString("en")} of ${counted(cells.length, "cell")}.`
+      : "No cell has that text.";
 }
 
 function listContents(cells) {
-  const links = cells.filter((cell) => find(":scope > header h2", cell)).map((cell) => {
-    const parts = [element("span", { className: "count" }, find(".execution", cell).textContent), find("h2", cell).textContent];
-    return element("li", { className: cell.dataset.status }, element("a", { href: `#${cell.id}` }, ...parts));
-  });
+  const links = cells
+    .filter((cell) => find(":scope > header h2", cell))
+    .map((cell) => {
+      const parts = [element("span", { className: "count" }, find(".execution", cell).textContent), find("h2", cell).textContent];
+      return element("li", { className: cell.dataset.status }, element("a", { href: `#${cell.id}` }, ...parts));
+    });
   find("#contents ol").replaceChildren(...links);
   find("#contents").hidden = links.length === 0;
 }
