@@ -1,75 +1,122 @@
-"""display(): chooses the form in which a value is shown."""
+"""display(), and the other ways by which a value comes to be shown."""
 
 from __future__ import annotations
 
-from amkernel._core import artifacts, channel, frames, jsontext, settings, strict, values
-from amkernel._errors import DisplayError
-from amkernel._show import rich
+import os
+import sys
+
+from amkernel._core import channel, hooks, settings
+from amkernel._show import outlet, plain, rich
+from amkernel._show.forms import is_a
 from amkernel._show.reprs import bounded_repr
 
-_MAX_JSON = 1 << 20
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a")
-_FILE_NAMES = {"text/html": "display.html", "image/svg+xml": "display.svg", "application/pdf": "display.pdf"}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from amkernel._show.forms import Form
+
+_widgets: list[tuple[object, str, int]] = []  # shown in this cell: each with its display's id, and outlet.clears then
 
 
-def show(value: object, mime_type: str | None) -> None:
-    if not channel.connected():  # a worker's only way to the result is its output
-        print(bounded_repr(value, settings.preview_bytes)[0])
-    elif mime_type is not None:
-        show_as(value, mime_type)
-    elif isinstance(value, artifacts.BYTES_TYPES) and _looks_like_image(artifacts.as_bytes(value)):
-        _show_image(value, None)
-    elif not rich.show(value, asked=True):
+class DisplayHandle:
+    """Shows things in the place of one display. Snapshots name this class."""
+
+    def __init__(self, display_id: str) -> None:
+        self.display_id = display_id
+
+    def __repr__(self) -> str:
+        return f"<DisplayHandle display_id={self.display_id}>"
+
+    def display(self, value: object, **options: Any) -> None:
+        show_all([value], display_id=self.display_id, **options)
+
+    def update(self, value: object, **options: Any) -> None:
+        show_all([value], display_id=self.display_id, **{**options, "update": True})
+
+
+def show_all(
+    values: Sequence[object],
+    *,
+    mime_type: str | None = None,
+    display_id: object = None,
+    update: bool = False,
+    raw: bool = False,
+    clear: bool = False,
+    transient: dict[str, Any] | None = None,
+    include: object = None,
+    exclude: object = None,
+    metadata: object = None,
+) -> DisplayHandle | None:
+    """Take IPython's options, of which the last three only matter to its front ends."""
+    name = _new_id() if display_id is True else str(display_id or (transient or {}).get("display_id") or "")
+    if update and not name:
+        raise TypeError("an update needs the display_id of the display that it replaces")
+    if clear:
+        outlet.clear(wait=True)
+    if name and not values and channel.connected():
+        outlet.Display([], name, update=update).display()  # a place for later updates
+    for value in values:
+        if not channel.connected():  # a worker's only way to the result is its output
+            print(bounded_repr(value, settings.preview_bytes)[0])
+        elif mime_type is not None:
+            outlet.Display(plain.as_type(value, mime_type), name, update=update).display()
+        elif raw and isinstance(value, dict):
+            outlet.Display(rich.of_bundle(value) or plain.of_value(value), name, update=update).display()
+        elif not rich.shows_itself(value):
+            outlet.Display(_forms(value), name or _follow_if_widget(value), update=update).display()
+    return DisplayHandle(name) if display_id else None
+
+
+def show(value: object) -> None:
+    show_all([value])
+
+
+def show_last_value(value: object) -> None:
+    """Show what the cell's result, which is the value's repr, leaves out."""
+    if not rich.shows_itself(value) and (forms := rich.of_value(value, asked=False)):
+        outlet.Display(forms, value=True).display()
+
+
+def _forms(value: object) -> list[Form]:
+    forms = plain.of_picture(value) or rich.of_value(value, asked=True)
+    return forms if any(form.role for form in forms) else plain.of_value(value) + forms
+
+
+def _new_id() -> str:
+    return os.urandom(8).hex()
+
+
+def _follow_if_widget(value: object) -> str:
+    """No front end follows a widget as it changes, so the end of the cell shows it as it is by then."""
+    if not is_a(value, sys.modules.get("ipywidgets"), "Widget") or outlet.catchers:
+        return ""
+    if _update_widgets not in hooks.cell_ending:
+        hooks.cell_ending.append(_update_widgets)
+    _widgets.append((value, _new_id(), outlet.clears))
+    return _widgets[-1][1]
+
+
+def _update_widgets() -> None:
+    shown, _widgets[:] = _widgets[:], []
+    for widget, name, clears in shown:
+        if clears == outlet.clears:
+            outlet.Display(_forms(widget), name, update=True).display()
+
+
+class captured:  # noqa: N801
+    """A block whose displays, and the figures that it leaves open, go into a list instead."""
+
+    def __enter__(self) -> list[outlet.Display]:
+        outlet.catchers.append([])
+        return outlet.catchers[-1]
+
+    def __exit__(self, *_exception: object) -> None:
         try:
-            _show_json(value)
-        except strict.NotJSONError:
-            _show_repr(value)
+            if "matplotlib.pyplot" in sys.modules:
+                from amkernel._show.figures import show_open_figures
 
-
-def show_as(value: object, mime_type: str) -> None:
-    if not isinstance(mime_type, str):
-        raise DisplayError("mime_type must be a string such as 'image/png'")
-    essence = mime_type.partition(";")[0].strip().lower()
-    if essence == "application/json":
-        try:
-            _show_json(value)
-        except strict.NotJSONError as error:
-            raise DisplayError(f"the value is not JSON: {error}") from None
-    elif essence in IMAGE_TYPES:
-        _show_image(value, essence)
-    elif (essence in _FILE_NAMES or essence.startswith("text/")) and isinstance(value, (str, *artifacts.BYTES_TYPES)):
-        artifacts.store(_FILE_NAMES.get(essence, "display.txt"), value, mime_type)
-    else:
-        raise DisplayError(
-            f"cannot display {type(value).__name__} as {mime_type[:100]!r}: images are PNG, JPEG, GIF or WebP bytes, "
-            "and artifact() stores any other type"
-        )
-
-
-def _looks_like_image(data: memoryview) -> bool:
-    start = bytes(data[:12])
-    return start.startswith(_IMAGE_SIGNATURES) or (start.startswith(b"RIFF") and start.endswith(b"WEBP"))
-
-
-def _show_image(data: object, mime_type: str | None) -> None:
-    if not isinstance(data, artifacts.BYTES_TYPES):
-        raise DisplayError(f"an {mime_type} display needs bytes, not {type(data).__name__}")
-    body = artifacts.as_bytes(data)
-    if len(body) > frames.MAX_BODY:
-        raise DisplayError("the image is larger than 256 MiB")
-    channel.request("display.image", body, **({"mimeType": mime_type} if mime_type else {}))
-
-
-def _show_json(value: object) -> None:
-    try:
-        text = strict.convert(value, _MAX_JSON)[1]
-    except strict.TooLargeError:
-        raise DisplayError("the value is larger than 1 MiB as JSON; store it with artifact(name, value)") from None
-    channel.request("display.json", text)
-
-
-def _show_repr(value: object) -> None:
-    text, truncated = bounded_repr(value, min(settings.preview_bytes, _MAX_JSON // 8))
-    form = {"kind": "repr", "typeName": values.type_name(value), "value": text, "truncated": truncated}
-    channel.request("display.json", jsontext.encode(form))
+                show_open_figures()
+        finally:
+            outlet.catchers.pop()

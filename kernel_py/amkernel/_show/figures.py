@@ -8,18 +8,19 @@ import sys
 from typing import Any
 
 from amkernel._core import channel, hooks, interrupts, notices
-from amkernel._show import display
+from amkernel._show import outlet
+from amkernel._show.forms import Form
 
 _FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template")
 _MARGIN_INCHES = 0.05
 
-_sent: set[tuple[int, int]] = set()  # in this cell: each figure's identity, with a hash of how it looked
+_sent: set[tuple[int, int, int]] = set()  # in this cell: each figure's identity, a hash of its look, and outlet.clears
 
 
 def adapt_figure(module: Any) -> None:
     @functools.wraps(module.Figure.show)
     def show(figure: Any, *_arguments: object, **_keywords: object) -> None:
-        send(figure, again=False)
+        _show(figure)
 
     module.Figure.show = show
     hooks.cell_ending.append(_end_cell)
@@ -35,21 +36,31 @@ def adapt_pyplot(pyplot: Any) -> None:
 
     @functools.wraps(pyplot.show)
     def show(*_arguments: object, **_keywords: object) -> None:
-        for figure in _take_open_figures():
-            send(figure, again=False)
+        show_open_figures()
 
     pyplot.switch_backend, pyplot.show = switch_backend, show
 
 
-def send(figure: Any, *, again: bool) -> None:
-    """Display a figure. Without `again`, not if this cell has already shown it as it is now."""
-    if not channel.connected() or not (again or figure.get_children()[1:]):  # the first child is the background
-        return
+def forms(figure: Any, *, again: bool) -> list[Form]:
+    """Draw a figure. Without `again`, not if this cell already shows it as it is now."""
+    if not (again or figure.get_children()[1:]):  # the first child is the background
+        return []
     png = _render(figure)
-    key = id(figure), hash(png)
-    if again or key not in _sent:
-        _sent.add(key)
-        display.show_as(png, "image/png")
+    key = id(figure), hash(png), outlet.clears
+    if not again and key in _sent:
+        return []
+    _sent.add(key)
+    return [Form("image/png", png, "image")]
+
+
+def _show(figure: Any) -> None:
+    if channel.connected() and (drawn := forms(figure, again=False)):
+        outlet.Display(drawn).display()
+
+
+def show_open_figures() -> None:
+    for figure in _take_open_figures():
+        _show(figure)
 
 
 def _render(figure: Any) -> bytes:
@@ -89,7 +100,7 @@ def _end_cell() -> None:
                 notices.add("The interrupted cell's open figures were closed without being drawn.")
                 break
             try:
-                send(figure, again=False)
+                _show(figure)
             except Exception as error:
                 notices.add(f"A figure could not be shown: {type(error).__name__}: {error}")
     finally:

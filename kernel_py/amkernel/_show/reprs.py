@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import log10
 
-from amkernel._core.values import clip, printable
+from amkernel._core.text import clip, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,8 +78,8 @@ class _Writer:
         kind = type(value)
         if kind is int:
             return self._integer(value)
-        if kind.__module__ != "builtins" and (table := self._table(value, nested)):
-            return table
+        if kind.__module__ != "builtins" and (special := self._special(value, nested)):
+            return special
         try:
             return str.__str__(repr(value[: self._limit] if kind in (str, bytes, bytearray) else value))
         except BaseException as error:
@@ -89,11 +89,19 @@ class _Writer:
                 raise
             return f"<{kind.__name__} object; its repr raised {type(error).__name__}>"
 
-    def _table(self, value: Any, nested: bool) -> str:
-        from amkernel._show.tables import render
+    def _special(self, value: Any, nested: bool) -> str:
+        """Return the text of a table, a chart or an object with `_repr_pretty_`, or else ""."""
+        from amkernel._show import charts, tables
 
         try:
-            text, cut = render(value, self._limit, nested=nested) or ("", False)
+            if library := charts.library_of(value):  # its repr would be all of its data
+                return f"<{library} {type(value).__name__}>"
+            if any("_repr_pretty_" in vars(base) for base in type(value).__mro__):
+                from amkernel._show import pretty
+
+                if pretty.prints_itself(value):
+                    return pretty.text_of(value, self._limit, lambda part: bounded_repr(part, self._limit)[0])
+            text, cut = tables.render(value, self._limit, nested=nested) or ("", False)
         except Exception:  # an unforeseen version or subclass still has its own repr
             return ""
         self.summarised |= cut

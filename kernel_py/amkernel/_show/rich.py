@@ -1,4 +1,4 @@
-"""Objects that can draw themselves: figures, PIL images, and anything with Jupyter's `_repr_*_` methods."""
+"""The forms of objects that can draw themselves: figures, charts, tables, and all with Jupyter's `_repr_*_` methods."""
 
 from __future__ import annotations
 
@@ -6,103 +6,172 @@ import binascii
 import io
 import sys
 
-from amkernel._core import notices
+from amkernel._core import artifacts, notices, settings, strict
+from amkernel._core.text import type_name
 from amkernel._errors import DisplayError
-from amkernel._show import display
+from amkernel._show import charts, plain
+from amkernel._show.forms import FILE_NAMES, IMAGE_TYPES, MAX_KEPT, REPLY, Form, is_a
+from amkernel._show.reprs import bounded_repr
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
     from typing import Any
 
-# Each table maps a type to its method, the best type first.
-_PICTURES = {
+_METHODS = {
     "image/png": "_repr_png_",
     "image/jpeg": "_repr_jpeg_",
-    "image/gif": "",
-    "image/webp": "",
     "image/svg+xml": "_repr_svg_",
     "text/html": "_repr_html_",
-}
-_TEXTS = {
     "application/json": "_repr_json_",
     "text/markdown": "_repr_markdown_",
     "text/latex": "_repr_latex_",
-    "text/plain": "",
 }
 
+# The caller gets the first of these that an object has; one of the texts only if that says more than its repr.
+_PICTURES = (*IMAGE_TYPES, "image/svg+xml", "text/html")
+_TEXTS = ("application/json", "text/markdown", "text/latex", "text/plain")
+
+_MOST_FORMS = 12
+
 # Their HTML only repeats their text.
-_BETTER_AS_TEXT = ("pandas.DataFrame", "pandas.core.frame.DataFrame", "polars.", "sklearn.")
+_BETTER_AS_TEXT = ("pandas.DataFrame", "pandas.core.frame.DataFrame", "polars.", "sklearn.", "bokeh.")
 
 
-def show(value: Any, *, asked: bool) -> bool:
-    """Display the value's best form and report whether it has one. `asked` is false for a cell's last value."""
-    kind = type(value)
-    if issubclass(kind, getattr(sys.modules.get("matplotlib.figure"), "Figure", ())):
-        from amkernel._show.figures import send
-
-        send(value, again=asked)
-        return True
-    if issubclass(kind, getattr(sys.modules.get("PIL.Image"), "Image", ())):
-        display.show_as(_encode_image(value), "image/png")
-        return True
-    if issubclass(kind, type) or any(_name(base).startswith(_BETTER_AS_TEXT) for base in kind.__mro__):
+def shows_itself(value: object) -> bool:
+    """Let an object that has `_ipython_display_` do so, and report whether it did."""
+    if charts.library_of(value) or not _defines(value, "_ipython_display_"):
         return False
-    bundle = _call(value, "_repr_mimebundle_", include=None, exclude=None)
-    forms = bundle if isinstance(bundle, dict) else {}
-    return _show_best(value, forms, _PICTURES) or (_has_empty_repr(value, forms) and _show_best(value, forms, _TEXTS))
+    return _call(value, "_ipython_display_", failure=NotImplemented) is not NotImplemented
 
 
-def _name(kind: type) -> str:
-    return f"{kind.__module__}.{kind.__name__}"
+def of_value(value: Any, *, asked: bool) -> list[Form]:
+    """Return the value's forms, if it has any besides its repr. `asked` is false for a cell's last value."""
+    modules, kind = sys.modules, type(value)
+    if is_a(value, modules.get("matplotlib.figure"), "Figure"):
+        from amkernel._show import figures
+
+        return figures.forms(value, again=asked)
+    if is_a(value, modules.get("PIL.Image"), "Image"):
+        return [Form("image/png", _encode_image(value), "image")]
+    if library := charts.library_of(value):
+        return _of_chart(library, value)
+    if any(is_a(value, modules.get(name), shape) for name in ("pandas", "polars") for shape in ("DataFrame", "Series")):
+        from amkernel._show import grid
+
+        return grid.forms(value)
+    if issubclass(kind, type) or any(f"{c.__module__}.{c.__name__}".startswith(_BETTER_AS_TEXT) for c in kind.__mro__):
+        return []
+    bundle = _bundle(value)
+    if not bundle:
+        return []
+    if is_a(value, modules.get("graphviz.jupyter_integration"), "JupyterIntegration"):
+        bundle.setdefault("image/png", value.pipe(format="png"))
+    text = bounded_repr(value, settings.preview_bytes)[0]
+    if text.startswith("<") and "\n" not in text:  # as `<Markdown object>` does, it says nothing
+        return of_bundle(bundle)
+    known = bundle.setdefault("text/plain", text) == text and not asked  # the caller has it as the result
+    return _with_roles(bundle, _PICTURES, text_known=known) or _without_roles(bundle, skip=["text/plain"] * asked)
 
 
-def _has_empty_repr(value: object, forms: Mapping[str, object]) -> bool:
-    """Report whether a text form would say more than repr's `<Markdown object>` does."""
-    if not forms and not any(hasattr(type(value), method) for method in _TEXTS.values()):
-        return False
-    from amkernel._show.reprs import bounded_repr
-
-    return bounded_repr(value, 1000)[0].startswith("<")
+def of_bundle(bundle: dict[str, Any]) -> list[Form]:
+    """Return the forms of a dictionary by MIME type, or none if it has nothing for the caller."""
+    return _with_roles(bundle, _PICTURES + _TEXTS, text_known=False)
 
 
-def _show_best(value: object, forms: Mapping[str, object], choices: Mapping[str, str]) -> bool:
-    for mime_type, method in choices.items():
-        data = forms[mime_type] if mime_type in forms else _call(value, method)
-        if data is None:
-            continue
-        if mime_type in _TEXTS:
-            display.show(data, None)
-        elif mime_type in display.IMAGE_TYPES and isinstance(data, str):
-            display.show_as(_from_base64(data), mime_type)
-        else:
-            display.show_as(data, mime_type)
-        return True
-    return False
+def _of_chart(library: str, chart: object) -> list[Form]:
+    if library == charts.PLOTLY:
+        from amkernel._show import chart_plotly
+
+        return chart_plotly.forms(chart)
+    if library == charts.ALTAIR:
+        from amkernel._show import chart_altair
+
+        return chart_altair.forms(chart)
+    from amkernel._show import chart_bokeh
+
+    return chart_bokeh.forms(chart)
 
 
-def _call(value: object, method: str, **keywords: object) -> Any:
-    # Ask the class: mocks and proxies claim to have every attribute.
-    if not any(method in vars(base) for base in type(value).__mro__):
+def _bundle(value: object) -> dict[str, Any]:
+    given = _call(value, "_repr_mimebundle_", include=None, exclude=None)
+    bundle = dict(given) if isinstance(given, dict) else {}
+    for mime_type, method in _METHODS.items():
+        if mime_type not in bundle:
+            bundle[mime_type] = _call(value, method)
+    return {mime_type: data for mime_type, data in bundle.items() if data is not None}
+
+
+def _with_roles(bundle: dict[str, Any], choices: tuple[str, ...], *, text_known: bool) -> list[Form]:
+    best = next((mime_type for mime_type in choices if bundle.get(mime_type) is not None), None)
+    if best is None:
+        return []
+    data = bundle[best]
+    if best == "application/json":
+        forms = plain.of_value(data)
+    elif best in _TEXTS:
+        forms = [Form(REPLY, plain.of_value(data)[0].data, "json"), Form("text/plain", str(data))]
+    elif best in FILE_NAMES:
+        forms = plain.as_type(data, best, "" if text_known else _readable(bundle.get("text/plain")))
+    else:
+        forms = plain.as_type(_binary(data), best)
+    placeholder = ["text/plain"] if _readable(bundle.get("text/plain")) is None else []
+    return forms + _without_roles(bundle, skip=[*(form.mime_type for form in forms), *placeholder])
+
+
+def _readable(text: object) -> str | None:
+    if not isinstance(text, str) or not text.strip() or (text.startswith("<") and "\n" not in text):
         return None
+    if "\x1b" not in text:
+        return text
+    import re
+
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
+def _without_roles(bundle: dict[str, Any], skip: list[str]) -> list[Form]:
+    """Return the other forms for the record. The caller's does not depend on them, so a bad one is left out."""
+    forms = []
+    for mime_type, data in bundle.items():
+        if not isinstance(mime_type, str) or len(mime_type) > 100 or mime_type in skip or "jupyter.widget" in mime_type:
+            continue
+        try:
+            if mime_type.endswith("json"):
+                forms.append(Form(mime_type, strict.convert(data, MAX_KEPT)[1]))
+            elif mime_type in (*IMAGE_TYPES, "application/pdf") or not isinstance(data, str):
+                forms.append(Form(mime_type, artifacts.as_bytes(_binary(data))))
+            else:
+                forms.append(Form(mime_type, data))
+        except (TypeError, DisplayError, strict.NotJSONError, strict.TooLargeError):
+            continue
+    return forms[:_MOST_FORMS]
+
+
+def _defines(value: object, method: str) -> bool:
+    # Ask the class: mocks and proxies claim to have every attribute.
+    return not issubclass(type(value), type) and any(method in vars(base) for base in type(value).__mro__)
+
+
+def _call(value: object, method: str, *, failure: object = None, **keywords: object) -> Any:
+    if not _defines(value, method):
+        return failure
     try:
         function = getattr(value, method, None)
         if function is None:
-            return None
+            return failure
         code = getattr(function, "__code__", None)
         takes_only_self = code is not None and code.co_argcount + code.co_kwonlyargcount == 1
         data = function() if takes_only_self else function(**keywords)
     except NotImplementedError:
-        return None
+        return failure
     except Exception as error:
-        notices.add(f"{type(value).__name__}.{method} raised {type(error).__name__}: {error}")
-        return None
+        notices.add(f"{type_name(value)}.{method} raised {type_name(error)}: {error}")
+        return failure
     return data[0] if isinstance(data, tuple) and len(data) == 2 else data  # the second is metadata
 
 
-def _from_base64(text: str) -> bytes:
+def _binary(data: Any) -> Any:
     try:
-        return binascii.a2b_base64(text)
+        return binascii.a2b_base64(data) if isinstance(data, str) else data
     except ValueError:
         raise DisplayError("the image is neither bytes nor base64 text") from None
 
@@ -112,24 +181,3 @@ def _encode_image(image: Any) -> bytes:
     drawable = image if image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16") else image.convert("RGBA")
     drawable.save(file, "PNG", compress_level=3)
     return file.getvalue()
-
-
-def adapt_pillow(module: Any) -> None:
-    def show_image(self: Any, title: str | None = None) -> None:
-        """Display the image in the cell's result, and not in a viewer."""
-        display.show(self, None)
-
-    module.Image.show = show_image
-
-
-def adapt_ipython(module: Any) -> None:
-    def ipython_display(*objects: Any, raw: bool = False, display_id: object = None, **_options: object) -> Any:
-        """Add the objects to the cell's displays."""
-        for each in objects:
-            if not (raw and _show_best(None, each, {**_PICTURES, **_TEXTS})):
-                display.show(each, None)
-        return module.DisplayHandle(None if display_id is True else display_id) if display_id else None
-
-    ipython_display.__module__ = module.__name__
-    ipython_display.__name__ = ipython_display.__qualname__ = "display"
-    module.display = ipython_display
