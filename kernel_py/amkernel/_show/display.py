@@ -69,8 +69,8 @@ def show_all(
     return DisplayHandle(name) if display_id else None
 
 
-def show(value: object) -> None:
-    show_all([value])
+def show(value: object, mime_type: str | None = None) -> None:
+    show_all([value], mime_type=mime_type)
 
 
 def show_last_value(value: object) -> None:
@@ -105,7 +105,7 @@ def _update_widgets() -> None:
             outlet.Display(_forms(widget), name, update=True).display()
 
 
-class captured:  # noqa: N801
+class captured:
     """A block whose displays, and the figures that it leaves open, go into a list instead."""
 
     def __enter__(self) -> list[outlet.Display]:
