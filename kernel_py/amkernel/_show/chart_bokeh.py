@@ -29,14 +29,21 @@ class Handle:
 
 def forms(layout: Any) -> list[Form]:
     inline = import_module("bokeh.resources").INLINE
+    with _own_document(layout):
+        item = import_module("bokeh.embed").json_item(layout)
     return charts.forms(
         layout,
-        spec=Form("application/vnd.amkernel.bokeh+json", json.dumps(import_module("bokeh.embed").json_item(layout))),
+        spec=Form("application/vnd.amkernel.bokeh+json", json.dumps(item)),
         scripts=lambda: import_module("bokeh.embed.bundle").bundle_for_objs_and_resources([layout], inline).js_raw,
         describe=lambda: _describe(layout),
         draw=(lambda: _draw(layout)) if charts.installed("selenium") else None,
         converter="selenium",
     )
+
+
+def _own_document(layout: object) -> Any:
+    """Bokeh would leave the plot in the document that it makes, and then refuse to show it in any other layout."""
+    return import_module("bokeh.embed.util").OutputDocumentFor([layout], always_new=True)
 
 
 def _draw(layout: object) -> bytes:
@@ -76,7 +83,8 @@ def adapt_showing(module: Any) -> None:
         if not charts.library_of(layout):
             raise DisplayError(f"show() takes a Bokeh plot or layout here, not {type(obj).__name__}")
         if module.curstate().file:  # output_file() asked for it
-            module.save(layout)
+            with _own_document(layout):
+                module.save(layout)
         handle = Handle(layout)
         if channel.connected():
             outlet.Display(forms(layout), handle.display_id if notebook_handle else "").display()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import functools
 import importlib
 import json
@@ -48,7 +49,14 @@ def _describe(figure: Any) -> Iterator[str]:
         yield "; ".join(axes)
     for trace in figure.data:
         kind = f"{trace.type} ({trace.mode})" if "mode" in trace and trace.mode else trace.type
-        yield charts.series(kind, trace.name, {name: trace[name] for name in _CHANNELS if name in trace})
+        yield charts.series(kind, trace.name, {name: _unpacked(trace[name]) for name in _CHANNELS if name in trace})
+
+
+def _unpacked(data: Any) -> Any:
+    """A figure that has been a dict or JSON holds its numbers in base64."""
+    if not isinstance(data, dict):
+        return data
+    return importlib.import_module("numpy").frombuffer(base64.b64decode(data["bdata"]), data["dtype"])
 
 
 def _show(figure: Any, *, config: object = None, **size: Any) -> None:
@@ -69,7 +77,7 @@ def adapt_renderers(module: Any) -> None:
 
     module.show = show
     # init_notebook_mode would have the notebook renderer display the whole library.
-    module.RenderersConfig._activate_pending_renderers = lambda *_arguments, **_keywords: None
+    type(module.renderers)._activate_pending_renderers = lambda *_arguments, **_keywords: None
 
 
 def adapt_html(module: Any) -> None:

@@ -69,7 +69,10 @@ class _Reader(HTMLParser):
     def _break(self, tag: str) -> None:
         if tag in ("tr", "table"):
             self._cells = 0
-        self.pieces.append(" " if self._cells else "\n")
+        if self._cells:
+            self.handle_data(" ")
+        else:
+            self.pieces.append("\n")
 
     def handle_data(self, data: str) -> None:
         if self._unseen:
