@@ -78,6 +78,12 @@ func sizeOfRecord(r *record.Record) int {
 func (w *Writer) Add(ended *record.Record) (trouble error) {
 	r := *ended
 	r.Unread, r.Notices = nil, slices.Clone(r.Notices)
+	if w.store.Keep == KeepCells { // a description may hold a variable's value
+		r.Variables = make(map[string]string, len(r.Variables))
+		for name, description := range ended.Variables {
+			r.Variables[name], _, _ = strings.Cut(description, " ")
+		}
+	}
 	q := &w.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()

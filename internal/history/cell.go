@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -76,6 +77,15 @@ func (s *Session) Form(sum string) ([]byte, error) {
 		return nil, errDamaged
 	}
 	return data, err
+}
+
+// ReprIn returns the text of a form that stands for an object which is not JSON, and "" for any other form.
+func ReprIn(form record.Form) string {
+	var repr struct{ Kind, TypeName, Value string }
+	if form.MimeType != "application/json" || json.Unmarshal(form.Data, &repr) != nil || repr.Kind != "repr" || repr.TypeName == "" {
+		return ""
+	}
+	return repr.Value
 }
 
 func sumOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -94,20 +93,20 @@ func writeNotebook(w io.Writer, p *program) error {
 
 func lines(text string) []string { return append([]string{}, slices.Collect(strings.Lines(text))...) }
 
-var markdownMark = regexp.MustCompile("[\\\\`*_\\[\\]<>&$#|~]")
+var markdownMark = lazy("[\\\\`*_\\[\\]<>&$#|~]")
 
-func markdownText(text string) string { return markdownMark.ReplaceAllString(comment(text), `\$0`) }
+func markdownText(text string) string { return markdownMark().ReplaceAllString(comment(text), `\$0`) }
 
-var ownMagic = regexp.MustCompile(`^%(history|kernels)\b`)
+var ownMagic = lazy(`^%(history|kernels)\b`)
 
 // withoutOwnMagics takes out those that IPython lacks, or understands otherwise.
 func withoutOwnMagics(code string) string {
-	if cellMagic.MatchString(code) || !strings.Contains(code, "%history") && !strings.Contains(code, "%kernels") {
+	if cellMagic().MatchString(code) || !strings.Contains(code, "%history") && !strings.Contains(code, "%kernels") {
 		return code
 	}
 	var out strings.Builder
 	for _, s := range statements(code) {
-		if ownMagic.MatchString(s.text) {
+		if ownMagic().MatchString(s.text) {
 			s.text = "pass  # " + comment(s.text)
 		}
 		out.WriteString(s.String())
@@ -115,11 +114,11 @@ func withoutOwnMagics(code string) string {
 	return out.String()
 }
 
-var autoreloading = regexp.MustCompile(`(?m)^\s*%(autoreload|load_ext\s+autoreload)\b`)
+var autoreloading = lazy(`(?m)^\s*%(autoreload|load_ext\s+autoreload)\b`)
 
 // extensionsFor loads what amkernel has built in.
 func extensionsFor(code string) string {
-	if first := autoreloading.FindStringSubmatch(code); first != nil && first[1] == "autoreload" {
+	if first := autoreloading().FindStringSubmatch(code); first != nil && first[1] == "autoreload" {
 		return "\n%load_ext autoreload\n"
 	}
 	return ""
@@ -172,6 +171,10 @@ func bundle(d *record.Display) object {
 		isJSON := strings.HasPrefix(kind, "application/") && (kind == "application/json" || strings.HasSuffix(kind, "+json"))
 		switch {
 		case int64(len(form.Data)) != form.Size || strings.HasPrefix(kind, "application/vnd.amkernel.") || data[kind] != nil:
+		case history.ReprIn(form) != "":
+			if !slices.ContainsFunc(d.Forms, func(f record.Form) bool { return f.MimeType == "text/plain" }) {
+				data["text/plain"] = lines(history.ReprIn(form))
+			}
 		case isJSON:
 			if json.Valid(form.Data) && utf8.Valid(form.Data) {
 				data[kind] = json.RawMessage(form.Data)

@@ -3,7 +3,6 @@ package export
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,7 +54,7 @@ func (p *program) warn(format string, args ...any) {
 	}
 }
 
-var rerunLine = regexp.MustCompile(`^%rerun\b(.*)`)
+var rerunLine = lazy(`^%rerun\b(.*)`)
 
 // expandReruns puts the code of earlier cells in the place of each %rerun.
 func (p *program) expandReruns(entry history.Entry, depth int) string {
@@ -66,7 +65,7 @@ func (p *program) expandReruns(entry history.Entry, depth int) string {
 	}
 	var out strings.Builder
 	for _, s := range statements(code) {
-		match := rerunLine.FindStringSubmatch(s.text)
+		match := rerunLine().FindStringSubmatch(s.text)
 		if match == nil {
 			out.WriteString(s.String())
 			continue
@@ -98,8 +97,8 @@ func rerunOf(entry history.Entry, words string) ([]history.Entry, error) {
 var (
 	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-	recallCall     = regexp.MustCompile(`\b(?:amkernel\.)?recall\(\s*(?:name\s*=\s*)?["']([\pL\pN_]+)["']\s*(?:,\s*(?:checkpoint\s*=\s*)?(?:["']([\w.-]+)["']|(\d+)|None)\s*)?\)`)
-	checkpointCall = regexp.MustCompile(`\bamkernel\.checkpoint\(\s*(?:name\s*=\s*)?["']([\w.-]+)["']\s*\)`)
+	recallCall     = lazy(`\b(?:amkernel\.)?recall\(\s*(?:name\s*=\s*)?["']([\pL\pN_]+)["']\s*(?:,\s*(?:checkpoint\s*=\s*)?(?:["']([\w.-]+)["']|(\d+)|None)\s*)?\)`)
+	checkpointCall = lazy(`\bamkernel\.checkpoint\(\s*(?:name\s*=\s*)?["']([\w.-]+)["']\s*\)`)
 )
 
 // replaceRecalls turns each recall into the use of a copy, which is made at the moment that it names.
@@ -107,7 +106,7 @@ func (p *program) replaceRecalls() {
 	atName := map[string][]string{} // the variables that are recalled from each named checkpoint
 	for i := range p.steps {
 		s := &p.steps[i]
-		s.code = replaceInCode(s.code, recallCall, func(match []string) string {
+		s.code = replaceInCode(s.code, recallCall(), func(match []string) string {
 			name, moment := match[1], match[2]+match[3]
 			if execution, ok := p.executionOf(moment, s.Entry); ok {
 				if at := lastUpTo(p.steps[:i], execution); at != nil {
@@ -124,7 +123,7 @@ func (p *program) replaceRecalls() {
 		})
 	}
 	for i := range p.steps {
-		p.steps[i].code = replaceInCode(p.steps[i].code, checkpointCall, func(match []string) string {
+		p.steps[i].code = replaceInCode(p.steps[i].code, checkpointCall(), func(match []string) string {
 			if names := atName[match[1]]; names != nil {
 				return fmt.Sprintf("_keep(%q, %s)", match[1], strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", "))
 			}
@@ -159,5 +158,5 @@ func lastUpTo(steps []step, execution int) *step {
 }
 
 func namesCheckpoint(code, name string) bool {
-	return slices.ContainsFunc(checkpointCall.FindAllStringSubmatch(code, -1), func(match []string) bool { return match[1] == name })
+	return slices.ContainsFunc(checkpointCall().FindAllStringSubmatch(code, -1), func(match []string) bool { return match[1] == name })
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -71,23 +70,23 @@ func commented(code string) string {
 }
 
 var (
-	cellMagic    = regexp.MustCompile(`^\s*%%(\w+)[ \t]*(.*)\n?`)
-	futureImport = regexp.MustCompile(`^from\s+__future__\s`)
-	globalLine   = regexp.MustCompile(`^global\s[^;]*$`)
+	cellMagic    = lazy(`^\s*%%(\w+)[ \t]*(.*)\n?`)
+	futureImport = lazy(`^from\s+__future__\s`)
+	globalLine   = lazy(`^global\s[^;]*$`)
 )
 
 func (t *translator) plain(code string) string {
-	if match := cellMagic.FindStringSubmatch(code); match != nil {
+	if match := cellMagic().FindStringSubmatch(code); match != nil {
 		return t.cellMagic(match[1], strings.TrimSpace(match[2]), code[len(match[0]):])
 	}
 	var out strings.Builder
 	for _, s := range statements(code) {
-		switch match := magicStart.FindStringSubmatch(s.text); {
+		switch match := magicStart().FindStringSubmatch(s.text); {
 		case match != nil:
 			s.text = t.lineMagic(match[1], match[2], s.text[len(match[0]):])
-		case helpLine.MatchString(s.text), s.indent == "" && globalLine.MatchString(s.bare):
+		case helpLine().MatchString(s.text), s.indent == "" && globalLine().MatchString(s.bare):
 			s.text = "pass  # " + s.text
-		case futureImport.MatchString(s.text):
+		case futureImport().MatchString(s.text):
 			t.futures = append(t.futures, s.text)
 			continue
 		}
@@ -97,7 +96,7 @@ func (t *translator) plain(code string) string {
 }
 
 // onlyInform are the magics that change nothing that a later cell could use.
-var onlyInform = strings.Fields("aimport autoreload config debug history kernels load_ext lsmagic matplotlib pdb pinfo pinfo2 " +
+var onlyInform = strings.Fields("aimport automagic autoreload autosave colors gui pprint xmode config debug history kernels load_ext lsmagic matplotlib pdb pinfo pinfo2 " +
 	"precision prun reload_ext timeit who whos html javascript js latex markdown svg")
 
 func (t *translator) lineMagic(target, mark, rest string) string {
@@ -112,6 +111,12 @@ func (t *translator) lineMagic(target, mark, rest string) string {
 	switch {
 	case name == "time" && line != "":
 		return target + line
+	case name == "sx" || name == "system":
+		return target + "_shell(" + pythonString(line) + ", capture=True)"
+	case name == "set_env":
+		return "_env(" + pythonString(line) + ")"
+	case slices.Contains([]string{"cat", "cp", "ls", "mkdir", "mv", "rm", "rmdir"}, name):
+		return t.lineMagic(target, "!", rest)
 	case name == "run" && !strings.HasPrefix(line, "-") && !strings.Contains(line, ".ipynb"):
 		return "_run_file(" + pythonString(line) + ")"
 	case slices.Contains([]string{"cd", "env", "pip", "pwd"}, name):

@@ -63,6 +63,6 @@ func FuzzStatements(f *testing.F) {
 		if strings.TrimRight(joined.String(), "\n") != strings.TrimRight(code, "\n") {
 			t.Errorf("%q was split into %q", code, joined.String())
 		}
-		(&translator{program: &program{}}).plain(replaceInCode(code, recallCall, func(match []string) string { return match[0] }))
+		(&translator{program: &program{}}).plain(replaceInCode(code, recallCall(), func(match []string) string { return match[0] }))
 	})
 }

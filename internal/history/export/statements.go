@@ -3,7 +3,13 @@ package export
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
+
+// lazy keeps the compiling of a pattern out of the program's start.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // A statement is a logical line of a cell: Python goes on inside brackets and strings, and after a backslash.
 type statement struct {
@@ -15,8 +21,8 @@ func (s statement) String() string { return s.indent + s.text + "\n" }
 
 var (
 	// magicStart matches `!ls`, `%time f()` and `a, b = !ls`.
-	magicStart = regexp.MustCompile(`^((?:[\pL\pN_.,()\[\] ]+=[ \t]*)?)(!|%)`)
-	helpLine   = regexp.MustCompile(`^(\?\??[\pL\pN_.*]+|[\pL\pN_.*]+\?\??)\s*$`)
+	magicStart = lazy(`^((?:[\pL\pN_.,()\[\] ]+=[ \t]*)?)(!|%)`)
+	helpLine   = lazy(`^(\?\??[\pL\pN_.*]+|[\pL\pN_.*]+\?\??)\s*$`)
 )
 
 // statements needs no parser, since the code has been compiled before.
@@ -24,7 +30,7 @@ func statements(code string) (all []statement) {
 	for code != "" {
 		text := strings.TrimLeft(code, " \t\f")
 		s := statement{indent: code[:len(code)-len(text)]}
-		if magicStart.MatchString(text) {
+		if magicStart().MatchString(text) {
 			s.text = magicLine(text)
 			s.bare = s.text
 		} else {
@@ -105,8 +111,8 @@ func replaceInCode(code string, pattern *regexp.Regexp, replace func(match []str
 }
 
 var (
-	awaiting   = regexp.MustCompile(`\bawait\b|\basync\s+(for|with)\b`)
-	definition = regexp.MustCompile(`^(async\s+)?def\s`)
+	awaiting   = lazy(`\bawait\b|\basync\s+(for|with)\b`)
+	definition = lazy(`^(async\s+)?def\s`)
 )
 
 // awaitsAtTop reports whether a cell uses `await` outside any function.
@@ -115,9 +121,9 @@ func awaitsAtTop(all []statement) bool {
 	for _, s := range all {
 		switch {
 		case strings.TrimSpace(s.bare) == "" || inside >= 0 && len(s.indent) > inside:
-		case definition.MatchString(s.bare):
+		case definition().MatchString(s.bare):
 			inside = len(s.indent)
-		case awaiting.MatchString(s.bare):
+		case awaiting().MatchString(s.bare):
 			return true
 		default:
 			inside = -1

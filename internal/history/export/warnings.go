@@ -50,15 +50,15 @@ func (p *program) warnOfLeftOut(options Options) {
 
 // unsupplied is what a cell may depend on that no stand-in can give.
 var unsupplied = []struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	what    string
 }{
-	{regexp.MustCompile(`\bamkernel\.mcp\b|from amkernel import .*\bmcp\b`), "calls other MCP servers, which only amkernel can do"},
-	{regexp.MustCompile(`\bamkernel\.memory\b|from amkernel import .*\bmemory\b`), "uses amkernel.memory, which starts empty here"},
-	{regexp.MustCompile(`\bamkernel\.recall\b|from amkernel import .*\brecall\b`), "recalls a variable from a state that is not exported, or by a computed name"},
-	{regexp.MustCompile(`\bamkernel\.history\(`), "uses amkernel.history(), which is empty here"},
-	{regexp.MustCompile(`\bread\(\s*["']amkernel://`), "reads an artifact by a URI that has expired"},
-	{regexp.MustCompile(`(^|[^.\w])(input|getpass|getpass\.getpass|breakpoint)\(`), "asks for input"},
+	{lazy(`\bamkernel\.mcp\b|from amkernel import .*\bmcp\b`), "calls other MCP servers, which only amkernel can do"},
+	{lazy(`\bamkernel\.memory\b|from amkernel import .*\bmemory\b`), "uses amkernel.memory, which starts empty here"},
+	{lazy(`\bamkernel\.recall\b|from amkernel import .*\brecall\b`), "recalls a variable from a state that is not exported, or by a computed name"},
+	{lazy(`\bamkernel\.history\(`), "uses amkernel.history(), which is empty here"},
+	{lazy(`\bread\(\s*["']amkernel://`), "reads an artifact by a URI that has expired"},
+	{lazy(`(^|[^.\w])(input|getpass|getpass\.getpass|breakpoint)\(`), "asks for input"},
 }
 
 func (p *program) warnOfHelpers() {
@@ -66,7 +66,7 @@ func (p *program) warnOfHelpers() {
 		var executions []int
 		for _, s := range p.steps {
 			if !s.ends() && slices.ContainsFunc(statements(s.code), func(line statement) bool {
-				return !strings.HasPrefix(line.text, "#") && u.pattern.MatchString(line.text)
+				return !strings.HasPrefix(line.text, "#") && u.pattern().MatchString(line.text)
 			}) {
 				executions = append(executions, s.Execution)
 			}

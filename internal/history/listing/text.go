@@ -2,6 +2,7 @@
 package listing
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -114,7 +115,7 @@ func describe(display *record.Display) string {
 	}
 	for _, form := range display.Forms {
 		if form.Data != nil && (form.MimeType == "text/plain" || form.MimeType == "application/json") {
-			return string(form.Data)
+			return cmp.Or(history.ReprIn(form), string(form.Data))
 		}
 	}
 	return "(a display of type " + first.MimeType + ")"

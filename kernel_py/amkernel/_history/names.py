@@ -75,6 +75,7 @@ class Names:
         elif kind is ast.AugAssign:
             if type(node.target) is ast.Name and node.target.id not in self.bound:
                 self.read.add(node.target.id)
+            self._change(node.target)
         elif kind is ast.arg:
             self.bound.add(node.arg)
         elif kind is ast.Import:
