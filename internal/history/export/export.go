@@ -33,7 +33,6 @@ func FormatOf(path string) (Format, error) {
 
 type Options struct {
 	Failed bool // include the cells that did not complete
-	Title  string
 }
 
 // Write returns sentences about whatever will not be the same when the file is run.

@@ -131,7 +131,7 @@ func outputs(r record.Record) []object {
 	}
 	var value object
 	if r.Value != nil && r.Value.TypeName != "NoneType" {
-		value = object{"text/plain": lines(pythonValue(r.Value))}
+		value = object{"text/plain": lines(asPandasPrints(pythonValue(r.Value)))}
 	}
 	addValue := func() {
 		if value != nil {
@@ -144,7 +144,7 @@ func outputs(r record.Record) []object {
 			stream(record.Stdout, fmt.Sprintf("[%s left out]\n", history.Count(event.Count, "output")))
 		case d == nil:
 			stream(event.Kind, event.Text)
-		case d.Artifact:
+		case d.Artifact || len(d.Forms) == 0:
 		case d.IsValue && value != nil:
 			maps.Copy(value, bundle(d))
 			addValue()
@@ -170,15 +170,19 @@ func bundle(d *record.Display) object {
 		kind, _, _ := strings.Cut(form.MimeType, ";")
 		isJSON := strings.HasPrefix(kind, "application/") && (kind == "application/json" || strings.HasSuffix(kind, "+json"))
 		switch {
+		case kind == tableType && data["text/html"] == nil && tableHTML(form.Data) != "":
+			data["text/html"] = lines(tableHTML(form.Data))
 		case int64(len(form.Data)) != form.Size || strings.HasPrefix(kind, "application/vnd.amkernel.") || data[kind] != nil:
 		case history.ReprIn(form) != "":
 			if !slices.ContainsFunc(d.Forms, func(f record.Form) bool { return f.MimeType == "text/plain" }) {
-				data["text/plain"] = lines(history.ReprIn(form))
+				data["text/plain"] = lines(asPandasPrints(history.ReprIn(form)))
 			}
 		case isJSON:
 			if json.Valid(form.Data) && utf8.Valid(form.Data) {
 				data[kind] = json.RawMessage(form.Data)
 			}
+		case kind == "text/plain":
+			data[kind] = lines(asPandasPrints(string(form.Data)))
 		case strings.HasPrefix(kind, "text/") || strings.HasSuffix(kind, "+xml") || kind == "application/javascript":
 			data[kind] = lines(string(form.Data))
 		default:
