@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"amkernel/internal/system/files"
 )
@@ -49,10 +51,25 @@ func Unpack(fallback func() (string, error)) (string, error) {
 	return unpackInto(parent)
 }
 
-// unpackInto writes each file that is missing or damaged. Other servers may be doing the same.
 func unpackInto(parent string) (string, error) {
 	dir := filepath.Join(parent, fingerprint())
-	return dir, eachSource(func(name string, size int64, content io.Reader) error {
+	return dir, fill(dir)
+}
+
+var lastMended atomic.Int64 // in Unix seconds
+
+// Mend puts back what a cleaner has taken from an unpacked directory, as Python imports most of it late.
+// Cleaners take everything, or what is days old, so between the full looks one file stands for all.
+func Mend(dir string) {
+	if time.Now().Unix()-lastMended.Load() > 600 || !files.Exists(filepath.Join(dir, Boot)) {
+		_ = fill(dir) // the import that fails says more
+	}
+}
+
+// fill writes each file that is missing or damaged. Other servers may be doing the same.
+func fill(dir string) error {
+	lastMended.Store(time.Now().Unix())
+	return eachSource(func(name string, size int64, content io.Reader) error {
 		path := filepath.Join(dir, name)
 		if info, err := os.Stat(path); err == nil && info.Size() == size {
 			return nil

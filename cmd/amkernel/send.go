@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"amkernel/internal/cli/exec"
+	"amkernel/internal/share/relay"
 )
 
 type sendCommand struct {
@@ -22,7 +23,7 @@ func (c *sendCommand) Run() error {
 	if err := errors.Join(err, shareFlags{Agent: c.Agent}.checkAgent()); err != nil {
 		return err
 	}
-	recipients, err := share.Send(cmp.Or(c.Agent, exec.ClientName), c.To, c.Text)
+	recipients, err := relay.Send(share, cmp.Or(c.Agent, exec.ClientName), c.To, c.Text)
 	if err == nil {
 		fmt.Printf("Sent to %s.\n", strings.Join(recipients, ", "))
 	}

@@ -11,6 +11,8 @@ import (
 
 	"amkernel/internal/app"
 	"amkernel/internal/share/host"
+	"amkernel/internal/share/relay"
+	"amkernel/internal/share/store"
 	"amkernel/internal/system/names"
 	"amkernel/internal/system/units"
 )
@@ -34,12 +36,12 @@ func (f shareFlags) checkAgent() error {
 	return nil
 }
 
-func namedShare(f app.DataDirSetting, name string) (host.Share, error) {
+func namedShare(f app.DataDirSetting, name string) (store.Share, error) {
 	dir, err := f.ResolveDataDir()
 	if err != nil {
-		return host.Share{}, err
+		return store.Share{}, err
 	}
-	return host.Named(dir, name)
+	return store.Named(dir, name)
 }
 
 // hostConfig is what a client hands to the host that it starts.
@@ -66,7 +68,7 @@ func attach(ctx context.Context, in io.Reader, out io.Writer, kernels *app.Setti
 	if err != nil {
 		return err
 	}
-	attacher := host.Attacher{
+	attacher := relay.Attacher{
 		Share: share, Version: version, Log: log, Agent: caller.Agent, Settings: settings,
 		Format: caller.Format, Wait: (*time.Duration)(caller.Wait), CancelOnExit: caller.byHand,
 		HostArgs: []string{"host", "--", caller.Share}, HostConfig: config,
@@ -94,7 +96,7 @@ func (c *hostCommand) Run() (err error) {
 	if err != nil {
 		return err
 	}
-	logFile, logErr := share.StartLog()
+	logFile, logErr := host.StartLog(share)
 	config.Common.LogFile = cmp.Or(config.Common.LogFile, logFile)
 	settings, settingsErr := config.Kernels.ShareSettings(false)
 	if err := errors.Join(logErr, settingsErr); err != nil {

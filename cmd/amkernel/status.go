@@ -8,7 +8,7 @@ import (
 
 	"amkernel/internal/govern/approval"
 	"amkernel/internal/proxy"
-	"amkernel/internal/share/host"
+	"amkernel/internal/share/relay"
 )
 
 type statusCommand struct {
@@ -26,7 +26,7 @@ func (c *statusCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	hosts, hostErr := host.List(dir)
+	hosts, hostErr := relay.List(dir)
 	proxies, proxyErr := proxy.List(stateDir)
 	approvals, approvalErr := approval.NewDesk(dir).Pending()
 	err = errors.Join(hostErr, proxyErr, approvalErr)

@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"amkernel/internal/share/relay"
+)
 
 type stopCommand struct {
 	Name    string `arg:"" help:"The share."`
@@ -13,7 +17,7 @@ func (c *stopCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	stopped, err := share.Stop(c.Discard)
+	stopped, err := relay.Stop(share, c.Discard)
 	if err == nil {
 		fmt.Println(stopped)
 	}

@@ -8,7 +8,7 @@ import (
 	"amkernel/internal/history"
 	"amkernel/internal/history/keeper"
 	"amkernel/internal/run/scheduler"
-	"amkernel/internal/share/host"
+	"amkernel/internal/share/store"
 	"amkernel/internal/system/units"
 )
 
@@ -59,7 +59,7 @@ func (b *builder) addHistory(s *HistorySettings) (*keeper.Keeper, error) {
 	}
 	store := history.Open(history.Config{
 		DataDir: dataDir, Keep: s.kept(), MaxBytes: int64(s.KeepBytes), MaxAge: time.Duration(s.KeepDays * float64(24*time.Hour)),
-		Terms: b.terms(), Temp: b.kernels.Temp, Identify: host.InterpreterIdentity,
+		Terms: b.terms(), Temp: b.kernels.Temp, Identify: store.InterpreterIdentity,
 	})
 	k := &keeper.Keeper{Store: store, Kernels: func() []scheduler.KernelStatus {
 		kernels, _ := b.server.Scheduler.Status()
@@ -74,7 +74,7 @@ func (b *builder) addHistory(s *HistorySettings) (*keeper.Keeper, error) {
 // terms ignores errors, with which governance and the sandbox refuse to start.
 func (b *builder) terms() history.Terms {
 	terms := history.Terms{Audit: b.Audit || b.AuditCode}
-	terms.Policy, _, _ = host.FileIdentity(b.Policy)
+	terms.Policy, _, _ = store.FileIdentity(b.Policy)
 	if b.Sandboxed() {
 		workspace, _ := b.workspace()
 		rules, _ := b.sandboxRules(workspace)

@@ -8,22 +8,22 @@ import (
 
 	"amkernel/internal/python/interpreter"
 	"amkernel/internal/python/workspace"
-	"amkernel/internal/share/host"
+	"amkernel/internal/share/store"
 )
 
 // ShareSettings lists what a host and its clients compare. A person is held only to the flags that they gave.
-func (s *Settings) ShareSettings(byHand bool) (func() host.Settings, error) {
+func (s *Settings) ShareSettings(byHand bool) (func() store.Settings, error) {
 	dir, err := workspace.Resolve(s.Cwd)
 	if err != nil {
 		return nil, err
 	}
 	rules, sandboxErr := s.sandboxRules(dir)
-	policyPath, policyDigest, policyErr := host.FileIdentity(s.Policy)
+	policyPath, policyDigest, policyErr := store.FileIdentity(s.Policy)
 	if err := errors.Join(sandboxErr, policyErr); err != nil {
 		return nil, err
 	}
-	fixed := host.Settings{
-		{Name: host.Workspace, Value: dir, Binding: true, Any: byHand && s.Cwd == ""},
+	fixed := store.Settings{
+		{Name: store.Workspace, Value: dir, Binding: true, Any: byHand && s.Cwd == ""},
 		{Name: "the sandbox (--sandbox)", Value: rules.String(), Binding: true},
 		{Name: "--max-memory", Value: unlessZero(s.MaxMemory), Binding: true, MayChange: true},
 		{Name: "--policy", Value: policyPath, Binding: true},
@@ -43,8 +43,8 @@ func (s *Settings) ShareSettings(byHand bool) (func() host.Settings, error) {
 	for i, setting := range fixed {
 		fixed[i].Any = setting.Any || byHand && (setting.Value == "" || !setting.Binding)
 	}
-	return func() host.Settings {
-		python := host.Setting{Name: host.Interpreter, Value: s.interpreterIn(dir), Binding: true, Any: byHand && s.Python == ""}
+	return func() store.Settings {
+		python := store.Setting{Name: store.Interpreter, Value: s.interpreterIn(dir), Binding: true, Any: byHand && s.Python == ""}
 		return slices.Insert(slices.Clone(fixed), 1, python)
 	}, nil
 }
@@ -54,13 +54,13 @@ func (s *Settings) interpreterIn(dir string) string {
 	if err != nil {
 		return s.Python
 	}
-	return host.InterpreterIdentity(python.Path)
+	return store.InterpreterIdentity(python.Path)
 }
 
 // Adopt takes the workspace and the interpreter of saved state, where none was asked for.
-func (s *Settings) Adopt(saved host.Settings) {
-	s.Cwd = cmp.Or(s.Cwd, saved.Get(host.Workspace))
-	if python := saved.Get(host.Interpreter); s.Python == "" && python != "" && python != s.interpreterIn(s.Cwd) {
+func (s *Settings) Adopt(saved store.Settings) {
+	s.Cwd = cmp.Or(s.Cwd, saved.Get(store.Workspace))
+	if python := saved.Get(store.Interpreter); s.Python == "" && python != "" && python != s.interpreterIn(s.Cwd) {
 		s.Python = python
 	}
 }

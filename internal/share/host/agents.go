@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"amkernel/internal/mcp/server"
+	"amkernel/internal/share/store"
+	"amkernel/internal/share/wire"
 	"amkernel/internal/system/names"
 )
 
@@ -24,7 +26,7 @@ type attachment struct {
 }
 
 // attach serves a relay until it leaves or the host stops.
-func (h *host) attach(conn *net.UnixConn, r request) {
+func (h *host) attach(conn *net.UnixConn, r wire.Request) {
 	ctx, drop := context.WithCancel(context.Background())
 	defer drop()
 	a := &attachment{conn: conn, drop: drop, gone: make(chan struct{})}
@@ -33,11 +35,11 @@ func (h *host) attach(conn *net.UnixConn, r request) {
 		defer h.detach(a)
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if writeLine(conn, answer) != nil || answer.Error != "" {
+	if wire.WriteLine(conn, answer) != nil || answer.Error != "" {
 		return
 	}
-	_ = conn.SetReadDeadline(time.Now().Add(patience))
-	receipts, err := receiveFile(conn)
+	_ = conn.SetReadDeadline(time.Now().Add(wire.Patience))
+	receipts, err := wire.ReceiveFile(conn)
 	if err != nil {
 		return
 	}
@@ -58,7 +60,7 @@ func (h *host) attach(conn *net.UnixConn, r request) {
 }
 
 // admit checks a relay and gives it its name.
-func (h *host) admit(a *attachment, r request) response {
+func (h *host) admit(a *attachment, r wire.Request) wire.Response {
 	h.gate.RLock()
 	defer h.gate.RUnlock()
 	answer := h.check(r)
@@ -68,7 +70,7 @@ func (h *host) admit(a *attachment, r request) response {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.attachments) >= maxAttachments {
-		return response{Error: fmt.Sprintf("the host already has %d clients, its limit", maxAttachments)}
+		return wire.Response{Error: fmt.Sprintf("the host already has %d clients, its limit", maxAttachments)}
 	}
 	a.agent = names.Unused(r.Agent, func(name string) bool { return slices.Contains(h.agents(), name) })
 	h.attachments = append(h.attachments, a)
@@ -79,16 +81,16 @@ func (h *host) admit(a *attachment, r request) response {
 	return answer
 }
 
-func (h *host) check(r request) response {
-	if r.Protocol != protocolVersion {
-		return response{Error: fmt.Sprintf("its host is amkernel %s (protocol version %d), which is incompatible with this amkernel %s (protocol version %d); `amkernel stop %s` saves its state and makes way",
-			h.Server.Version, protocolVersion, r.Version, r.Protocol, h.Share.name)}
+func (h *host) check(r wire.Request) wire.Response {
+	if r.Protocol != wire.Version {
+		return wire.Response{Error: fmt.Sprintf("its host is amkernel %s (protocol version %d), which is incompatible with this amkernel %s (protocol version %d); `amkernel stop %s` saves its state and makes way",
+			h.Server.Version, wire.Version, r.Version, r.Protocol, h.Share.Name)}
 	}
-	binding, others := h.Settings().differences(r.Settings)
+	binding, others := h.Settings().Differences(r.Settings)
 	if len(binding) > 0 {
-		return response{Error: refusal("its host runs with", binding, "Pass the host's settings, or use another name")}
+		return wire.Response{Error: store.Refusal("its host runs with", binding, "Pass the host's settings, or use another name")}
 	}
-	return response{Ignored: others}
+	return wire.Response{Ignored: others}
 }
 
 func (h *host) detach(a *attachment) {
@@ -105,7 +107,7 @@ func (h *host) detach(a *attachment) {
 func (h *host) agents() []string {
 	attached := []string{}
 	for _, a := range h.attachments {
-		if !hasEnded(a.conn) && !slices.Contains(attached, a.agent) {
+		if !wire.HasEnded(a.conn) && !slices.Contains(attached, a.agent) {
 			attached = append(attached, a.agent)
 		}
 	}

@@ -1,3 +1,4 @@
+// Package host lets kernels outlive their clients: a detached process serves them on a private socket.
 package host
 
 import (
@@ -12,15 +13,17 @@ import (
 
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/run/scheduler"
+	"amkernel/internal/share/store"
+	"amkernel/internal/share/wire"
 )
 
 // Config is what a host keeps running, and how.
 type Config struct {
-	Share  Share
+	Share  store.Share
 	Server *server.Server
 	// Close ends the server's kernels and removes what they left.
 	Close    func() error
-	Settings func() Settings
+	Settings func() store.Settings
 	// Idle is how long the host waits without a client before it saves and exits. 0 means forever.
 	Idle time.Duration
 }
@@ -40,7 +43,7 @@ type host struct {
 	mu          sync.Mutex
 	attachments []*attachment
 	idle        *time.Timer
-	manifest    manifest
+	manifest    store.Manifest
 	afterDeath  bool            // the last host did not stop in order
 	told        map[string]bool // agents that have been told so
 }
@@ -49,7 +52,7 @@ type host struct {
 // The process must exit afterwards: that releases the lock and those who wait.
 func Run(ctx context.Context, inherited *Inheritance, config Config) error {
 	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{}), resumed: map[string]bool{}, told: map[string]bool{}}
-	h.socket, _ = os.Stat(h.Share.path(socketFile))
+	h.socket, _ = os.Stat(h.Share.Path(store.SocketFile))
 	if err := h.resume(); err != nil {
 		return errors.Join(err, h.Close())
 	}
@@ -91,51 +94,51 @@ func (h *host) accept(listener *net.UnixListener) {
 
 func (h *host) handle(conn *net.UnixConn) {
 	defer conn.Close()
-	if err := checkPeer(conn, os.Geteuid()); err != nil {
+	if err := wire.CheckPeer(conn, os.Geteuid()); err != nil {
 		h.log.Warn("refused a connection", "error", err)
 		return
 	}
-	var r request
-	_ = conn.SetReadDeadline(time.Now().Add(patience))
-	if err := readLine(conn, maxRequest, &r); err != nil {
-		_ = writeLine(conn, response{Error: err.Error()})
+	var r wire.Request
+	_ = conn.SetReadDeadline(time.Now().Add(wire.Patience))
+	if err := wire.ReadLine(conn, wire.MaxRequest, &r); err != nil {
+		_ = wire.WriteLine(conn, wire.Response{Error: err.Error()})
 		return
 	}
 	switch r.Op {
-	case opAttach:
+	case wire.OpAttach:
 		h.attach(conn, r)
-	case opStop:
+	case wire.OpStop:
 		h.answerStop(conn, r)
 	default:
-		_ = writeLine(conn, h.answer(r))
+		_ = wire.WriteLine(conn, h.answer(r))
 	}
 }
 
-func (h *host) answer(r request) response {
-	if r.Op == opStatus {
-		return response{Status: h.status()}
+func (h *host) answer(r wire.Request) wire.Response {
+	if r.Op == wire.OpStatus {
+		return wire.Response{Status: h.status()}
 	}
 	h.gate.RLock()
 	defer h.gate.RUnlock()
 	switch r.Op {
-	case opCheck:
+	case wire.OpCheck:
 		return h.check(r)
-	case opSend:
+	case wire.OpSend:
 		recipients, err := h.Server.Scheduler.Mailbox.Send(r.Agent, r.To, r.Text)
 		if err != nil {
-			return response{Error: err.Error()}
+			return wire.Response{Error: err.Error()}
 		}
-		return response{Recipients: recipients}
+		return wire.Response{Recipients: recipients}
 	}
-	return response{Error: fmt.Sprintf("the host, amkernel %s, does not know the request %.40q", h.Server.Version, r.Op)}
+	return wire.Response{Error: fmt.Sprintf("the host, amkernel %s, does not know the request %.40q", h.Server.Version, r.Op)}
 }
 
-func (h *host) status() *Status {
+func (h *host) status() *wire.Status {
 	settings := h.Settings()
 	kernels, pending := h.Server.Scheduler.Status()
-	status := &Status{
-		Name: h.Share.name, State: running, Pid: os.Getpid(), Version: h.Server.Version, Since: h.started,
-		Workspace: settings.Get(Workspace), Python: settings.Get(Interpreter), Kernels: append([]scheduler.KernelStatus{}, kernels...), PendingMessages: pending,
+	status := &wire.Status{
+		Name: h.Share.Name, State: wire.Running, Pid: os.Getpid(), Version: h.Server.Version, Since: h.started,
+		Workspace: settings.Get(store.Workspace), Python: settings.Get(store.Interpreter), Kernels: append([]scheduler.KernelStatus{}, kernels...), PendingMessages: pending,
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

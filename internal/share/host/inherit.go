@@ -7,6 +7,8 @@ import (
 	"os"
 	"runtime/debug"
 
+	"amkernel/internal/share/store"
+	"amkernel/internal/share/wire"
 	"amkernel/internal/system/proctree"
 )
 
@@ -15,23 +17,23 @@ const maxLog = 1 << 20
 
 // An Inheritance is what a host gets from the relay that started it.
 type Inheritance struct {
-	Config   []byte // Attacher.HostConfig
+	Config   []byte // relay.Attacher.HostConfig
 	listener *net.UnixListener
 	report   *os.File
 }
 
 // Inherit takes over the descriptors that startHost passed. The lock stays open until the process ends.
 func Inherit() (*Inheritance, error) {
-	if err := supported(); err != nil {
+	if err := wire.Supported(); err != nil {
 		return nil, err
 	}
 	fds := proctree.Inherited(make([]*os.File, 4))
 	lock, socket, config, report := fds[0], fds[1], fds[2], fds[3]
-	if !isSocket(socket) {
+	if !wire.IsSocket(socket) {
 		return nil, errors.New("this command is started by `amkernel serve --share NAME`, not by hand")
 	}
-	keepFromChildren(lock)
-	keepFromChildren(report)
+	wire.KeepFromChildren(lock)
+	wire.KeepFromChildren(report)
 	socketFile, configFile := os.NewFile(socket, "socket"), os.NewFile(config, "config")
 	defer socketFile.Close()
 	defer configFile.Close()
@@ -56,8 +58,8 @@ func (i *Inheritance) Report(failure error) {
 }
 
 // StartLog returns the path of the host's log, and has a crash reported there: a host has no standard error.
-func (s Share) StartLog() (string, error) {
-	path, flags := s.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND
+func StartLog(s store.Share) (string, error) {
+	path, flags := s.Path(store.LogFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND
 	if info, err := os.Stat(path); err == nil && info.Size() > maxLog {
 		flags |= os.O_TRUNC
 	}

@@ -10,24 +10,25 @@ import (
 
 	"amkernel/internal/run/kernel"
 	"amkernel/internal/run/scheduler"
+	"amkernel/internal/share/store"
 )
 
 // resume takes up what the last host left.
 func (h *host) resume() error {
-	last, err := h.Share.readManifest()
+	last, err := h.Share.ReadManifest()
 	if err != nil {
 		return err
 	}
-	h.manifest = manifest{Version: manifestVersion, Lineage: last.Lineage, Since: h.started, Settings: h.Settings()}
-	if !last.Saved || !h.Share.holdsState(last) {
+	h.manifest = store.Manifest{Version: store.ManifestVersion, Lineage: last.Lineage, Since: h.started, Settings: h.Settings()}
+	if !last.Saved || !h.Share.HoldsState(last) {
 		h.manifest.Lineage, h.afterDeath = rand.Text(), last.Lineage != ""
 	}
-	if h.Share.holdsState(last) {
+	if h.Share.HoldsState(last) {
 		if err := h.loadSaved(); err != nil {
 			return err
 		}
 	}
-	if err := h.Share.writeManifest(h.manifest); err != nil {
+	if err := h.Share.WriteManifest(h.manifest); err != nil {
 		return err
 	}
 	h.prune()
@@ -49,13 +50,13 @@ func (h *host) loadSaved() error {
 		}
 	}
 
-	data, err := os.ReadFile(h.savedPath(mailFile))
+	data, err := os.ReadFile(h.savedPath(store.MailFile))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	agents, parseErr := parseMail(data)
+	agents, parseErr := store.ParseMail(data)
 	if err != nil || parseErr != nil {
-		return fmt.Errorf("%s is damaged or from a newer amkernel; removing it gives up only undelivered results and messages", h.savedPath(mailFile))
+		return fmt.Errorf("%s is damaged or from a newer amkernel; removing it gives up only undelivered results and messages", h.savedPath(store.MailFile))
 	}
 	for agent, owed := range agents {
 		err = errors.Join(err, h.Server.Scheduler.AddOwed(agent, owed))
@@ -90,5 +91,5 @@ func (h *host) reportLoss(agent, knownLineage string) {
 	}
 	h.Server.Scheduler.Mailbox.Notify(agent, fmt.Sprintf("State was lost: the previous host of %q %s, and a new one started at %s. "+
 		"The variables, imports, artifacts and undelivered results that it held are gone; recreate what you need.",
-		h.Share.name, cause, h.started.Format(time.RFC3339)))
+		h.Share.Name, cause, h.started.Format(time.RFC3339)))
 }

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -14,6 +13,8 @@ import (
 	"amkernel/internal/output/capture"
 	"amkernel/internal/run/kernel"
 	"amkernel/internal/run/scheduler"
+	"amkernel/internal/share/store"
+	"amkernel/internal/share/wire"
 	"amkernel/internal/system/files"
 	"amkernel/internal/system/names"
 )
@@ -28,10 +29,12 @@ func kernelOf(file string) (string, bool) {
 	return name, names.Valid(name) && stateFile(name) == file
 }
 
-func (h *host) savedPath(file string) string { return filepath.Join(h.Share.path(savedDir), file) }
+func (h *host) savedPath(file string) string {
+	return filepath.Join(h.Share.Path(store.SavedDir), file)
+}
 
 // saveAll writes the kernels and what agents are owed. With onlyIfWhole it fails rather than lose anything.
-func (h *host) saveAll(onlyIfWhole bool) (stopped Stopped, err error) {
+func (h *host) saveAll(onlyIfWhole bool) (stopped wire.Stopped, err error) {
 	before, _ := h.Server.Scheduler.Status()
 	for _, k := range before {
 		if k.Running != nil {
@@ -54,13 +57,13 @@ func (h *host) saveAll(onlyIfWhole bool) (stopped Stopped, err error) {
 	if lost := len(stopped.Lost) + len(stopped.LostVariables); err == nil && onlyIfWhole && lost > 0 {
 		err = fmt.Errorf("%d things would be lost", lost)
 	}
-	slices.SortFunc(stopped.Kernels, func(a, b SavedKernel) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(stopped.Kernels, func(a, b wire.SavedKernel) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(stopped.Lost)
 	slices.Sort(stopped.LostVariables)
 	return stopped, err
 }
 
-func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) {
+func (h *host) saveKernels(stopped *wire.Stopped, onlyIfWhole bool) (failures error) {
 	var mu sync.Mutex
 	h.Server.Scheduler.Visit(!onlyIfWhole, func(name string, k scheduler.Kernel) {
 		path := h.savedPath(stateFile(name))
@@ -69,7 +72,7 @@ func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) 
 		defer mu.Unlock()
 		switch {
 		case saved.Written:
-			stopped.Kernels = append(stopped.Kernels, SavedKernel{name, len(saved.Variables)})
+			stopped.Kernels = append(stopped.Kernels, wire.SavedKernel{Name: name, Variables: len(saved.Variables)})
 		case err != nil:
 			failures = errors.Join(failures, fmt.Errorf("kernel %s: %w", name, err))
 		case k.Status().State == kernel.Dead:
@@ -89,7 +92,7 @@ func (h *host) saveKernels(stopped *Stopped, onlyIfWhole bool) (failures error) 
 }
 
 // saveMail also leaves every agent a notice of the work that the stop lost. A kernel names its lost variables itself.
-func (h *host) saveMail(stopped *Stopped) error {
+func (h *host) saveMail(stopped *wire.Stopped) error {
 	agents := h.Server.Scheduler.CopyOwed()
 	notice := lossNotice(stopped.Lost)
 	for agent, mail := range agents {
@@ -106,11 +109,11 @@ func (h *host) saveMail(stopped *Stopped) error {
 		}
 		stopped.Mail = stopped.Mail || len(mail.Messages)+len(mail.Notices)+len(mail.Records) > 0
 	}
-	data, err := json.Marshal(storedMail{mailVersion, agents})
+	data, err := store.FormatMail(agents)
 	if err != nil {
 		return err
 	}
-	return files.Replace(h.savedPath(mailFile), data, 0o600)
+	return files.Replace(h.savedPath(store.MailFile), data, 0o600)
 }
 
 func lossNotice(lost []string) string {

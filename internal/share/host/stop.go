@@ -6,6 +6,9 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"amkernel/internal/share/store"
+	"amkernel/internal/share/wire"
 )
 
 type stopMode int
@@ -16,23 +19,23 @@ const (
 	onlyIfIdleAndWhole
 )
 
-func (h *host) answerStop(conn net.Conn, r request) {
+func (h *host) answerStop(conn net.Conn, r wire.Request) {
 	mode := saveWhatItCan
 	if r.Discard {
 		mode = discard
 	}
 	stopped, err := h.stop(mode)
 	if err != nil {
-		_ = writeLine(conn, response{Error: fmt.Sprintf("%v; the host keeps running, and --discard stops it without saving", err)})
+		_ = wire.WriteLine(conn, wire.Response{Error: fmt.Sprintf("%v; the host keeps running, and --discard stops it without saving", err)})
 		return
 	}
-	_ = writeLine(conn, response{Stopped: &stopped})
+	_ = wire.WriteLine(conn, wire.Response{Stopped: &stopped})
 	close(h.stopped)
 	select {} // the caller takes the end of the connection for the end of the process
 }
 
 // stop saves and ends the service. If that fails, the host goes on and its relays come back with their next call.
-func (h *host) stop(mode stopMode) (Stopped, error) {
+func (h *host) stop(mode stopMode) (wire.Stopped, error) {
 	h.gate.Lock()
 	stopped, err := h.save(mode)
 	if err != nil {
@@ -45,15 +48,15 @@ func (h *host) stop(mode stopMode) (Stopped, error) {
 	}
 	if h.reachable() {
 		if len(stopped.Kernels) == 0 && !stopped.Mail {
-			err = h.Share.forget()
+			err = h.Share.Forget()
 		}
-		_ = os.Remove(h.Share.path(socketFile))
+		_ = os.Remove(h.Share.Path(store.SocketFile))
 	}
 	h.log.Info("stopped", "saved", len(stopped.Kernels), "error", err)
 	return stopped, nil
 }
 
-func (h *host) save(mode stopMode) (stopped Stopped, err error) {
+func (h *host) save(mode stopMode) (stopped wire.Stopped, err error) {
 	h.mu.Lock()
 	attended := len(h.attachments) > 0
 	h.mu.Unlock()
@@ -72,7 +75,7 @@ func (h *host) save(mode stopMode) (stopped Stopped, err error) {
 	for _, kernel := range stopped.Kernels {
 		saved.Kernels = append(saved.Kernels, kernel.Name)
 	}
-	return stopped, h.Share.writeManifest(saved)
+	return stopped, h.Share.WriteManifest(saved)
 }
 
 // awaitIdle starts the idle period if nobody is attached. The caller holds h.mu.
@@ -97,6 +100,6 @@ func (h *host) stopIfIdle() {
 // reachable reports whether the share's socket is still the one that this host listens on.
 // If not, someone removed the directory, which may by now be another host's.
 func (h *host) reachable() bool {
-	now, err := os.Stat(h.Share.path(socketFile))
+	now, err := os.Stat(h.Share.Path(store.SocketFile))
 	return err == nil && os.SameFile(now, h.socket)
 }

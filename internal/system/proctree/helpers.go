@@ -3,6 +3,7 @@ package proctree
 import (
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 )
 
@@ -10,6 +11,7 @@ import (
 const (
 	keeperMarker  = "__keep-tree"
 	removerMarker = "__remove-after-exit"
+	orphanMarker  = "__start-orphan"
 )
 
 // The helpers start here rather than in main: they skip most other packages'
@@ -23,6 +25,8 @@ func init() {
 		runKeeper(os.Args[2:])
 	case removerMarker:
 		runRemover(os.Args[2])
+	case orphanMarker:
+		runOrphaner(os.Args[2], os.Args[3:])
 	default:
 		return
 	}
@@ -43,4 +47,30 @@ func StartDetached(path string, args, env []string, dir string, extra ...*os.Fil
 	}
 	go func() { _ = command.Wait() }()
 	return nil
+}
+
+// StartOrphan is StartDetached for self, this binary, by way of a process that exits at once. Some clients
+// signal all their descendants, and the orphan is none.
+func StartOrphan(self string, args []string, extra ...*os.File) error {
+	command, err := startAlone(func() *exec.Cmd {
+		return exec.Command(self, append([]string{orphanMarker, strconv.Itoa(len(extra)), self}, args...)...)
+	}, extra...)
+	if err == nil {
+		err = command.Wait()
+	}
+	if err != nil {
+		return startError(self, err)
+	}
+	return nil
+}
+
+func runOrphaner(extras string, command []string) {
+	count, _ := strconv.Atoi(extras)
+	extra := make([]*os.File, count)
+	for i, fd := range Inherited(extra) {
+		extra[i] = os.NewFile(fd, "inherited")
+	}
+	if StartDetached(command[0], command[1:], os.Environ(), "", extra...) != nil {
+		syscall.Exit(1)
+	}
 }

@@ -118,11 +118,15 @@ func TestStoredMailOpens(t *testing.T) {
 	s.WriteFile(stored, `{"version": 99}`)
 	harness.Contains(t, s.refused("serve", "--share", name), "mail.json", "newer amkernel")
 
-	s.WriteFile(stored, s.ReadFile(harness.Testdata(t, "formats", "host-mail-1.json")))
-	reply := s.join("a").Must("1")
-	expectMessages(t, reply, "b: the table is in df")
-	if len(reply.Earlier) != 1 || reply.Earlier[0].Value() != "42" || reply.Earlier[0].Stdout != "loaded\n" {
-		t.Errorf("want the stored result in earlier: %s", reply.Text())
+	for _, sample := range []string{"host-mail-1.json", "host-mail-2.json"} {
+		s.WriteFile(stored, s.ReadFile(harness.Testdata(t, "formats", sample)))
+		a := s.join("a")
+		reply := a.Must("1")
+		expectMessages(t, reply, "b: the table is in df")
+		if len(reply.Earlier) != 1 || reply.Earlier[0].Value() != "42" || reply.Earlier[0].Stdout != "loaded\n" {
+			t.Errorf("%s: want the stored result in earlier: %s", sample, reply.Text())
+		}
+		s.must("stop", name)
 	}
 }
 

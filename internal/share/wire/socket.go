@@ -1,4 +1,4 @@
-package host
+package wire
 
 import (
 	"errors"
@@ -7,40 +7,42 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"amkernel/internal/share/store"
 )
 
 // maxSocketPath is the longest address that macOS takes. Linux allows four bytes more.
 const maxSocketPath = 103
 
-var errNoHost = errors.New("no host is running")
+var ErrNoHost = errors.New("no host is running")
 
-// dial connects to the share's host, which must be this user's.
-func (s Share) dial() (conn *net.UnixConn, err error) {
-	if err = s.checkPrivate(); err == nil {
-		err = s.withAddress(func(address *net.UnixAddr) (err error) {
+// Dial connects to the share's host, which must be this user's.
+func Dial(s store.Share) (conn *net.UnixConn, err error) {
+	if err = s.CheckPrivate(); err == nil {
+		err = withAddress(s, func(address *net.UnixAddr) (err error) {
 			conn, err = net.DialUnix("unix", nil, address)
 			return err
 		})
 	}
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, errNoHost
+		return nil, ErrNoHost
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := checkPeer(conn, os.Geteuid()); err != nil {
+	if err := CheckPeer(conn, os.Geteuid()); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
 	return conn, nil
 }
 
-// listen replaces the socket of a dead host. The caller holds the lock.
-func (s Share) listen() (socket *os.File, err error) {
-	if err := os.Remove(s.path(socketFile)); err != nil && !errors.Is(err, os.ErrNotExist) {
+// Listen replaces the socket of a dead host. The caller holds the lock.
+func Listen(s store.Share) (socket *os.File, err error) {
+	if err := os.Remove(s.Path(store.SocketFile)); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	err = s.withAddress(func(address *net.UnixAddr) error {
+	err = withAddress(s, func(address *net.UnixAddr) error {
 		listener, err := net.ListenUnix("unix", address)
 		if err != nil {
 			return err
@@ -57,8 +59,8 @@ func (s Share) listen() (socket *os.File, err error) {
 }
 
 // withAddress calls use with a name for the socket that is short enough, if need be through a passing link.
-func (s Share) withAddress(use func(*net.UnixAddr) error) error {
-	path := s.path(socketFile)
+func withAddress(s store.Share, use func(*net.UnixAddr) error) error {
+	path := s.Path(store.SocketFile)
 	if len(path) > maxSocketPath {
 		parent := os.TempDir()
 		if len(parent) > maxSocketPath/2 {
@@ -70,15 +72,15 @@ func (s Share) withAddress(use func(*net.UnixAddr) error) error {
 		}
 		defer os.RemoveAll(holder)
 		link := filepath.Join(holder, "d")
-		if err := os.Symlink(s.dir, link); err != nil {
+		if err := os.Symlink(filepath.Dir(path), link); err != nil {
 			return err
 		}
-		path = filepath.Join(link, socketFile)
+		path = filepath.Join(link, store.SocketFile)
 	}
 	return use(&net.UnixAddr{Net: "unix", Name: path})
 }
 
-func checkPeer(conn *net.UnixConn, want int) error {
+func CheckPeer(conn *net.UnixConn, want int) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return err

@@ -1,6 +1,6 @@
 //go:build unix
 
-package host
+package wire
 
 import (
 	"errors"
@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tryLock returns the locked file, or nil if another process holds the lock.
+// TryLock returns the locked file, or nil if another process holds the lock.
 // The lock stays with the open file, so it can be handed to a child without a gap.
-func tryLock(path string) (*os.File, error) {
+func TryLock(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, err
@@ -29,20 +29,20 @@ func tryLock(path string) (*os.File, error) {
 	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
 }
 
-func keepFromChildren(fd uintptr) { unix.CloseOnExec(int(fd)) }
+func KeepFromChildren(fd uintptr) { unix.CloseOnExec(int(fd)) }
 
-func isSocket(fd uintptr) bool {
+func IsSocket(fd uintptr) bool {
 	_, err := unix.Getsockname(int(fd))
 	return err == nil
 }
 
-func sendFile(conn *net.UnixConn, file *os.File) error {
+func SendFile(conn *net.UnixConn, file *os.File) error {
 	_, _, err := conn.WriteMsgUnix([]byte{'\n'}, unix.UnixRights(int(file.Fd())), nil)
 	return err
 }
 
-// receiveFile takes what sendFile sent, in a mode in which closing it ends a read.
-func receiveFile(conn *net.UnixConn) (*os.File, error) {
+// ReceiveFile takes what sendFile sent, in a mode in which closing it ends a read.
+func ReceiveFile(conn *net.UnixConn) (*os.File, error) {
 	control := make([]byte, unix.CmsgSpace(4))
 	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
 	if err != nil {
@@ -57,8 +57,8 @@ func receiveFile(conn *net.UnixConn) (*os.File, error) {
 	return nil, errors.New("no descriptor came with the message")
 }
 
-// hasEnded reports whether the peer will send no more, even if nobody has read that far yet.
-func hasEnded(conn *net.UnixConn) bool {
+// HasEnded reports whether the peer will send no more, even if nobody has read that far yet.
+func HasEnded(conn *net.UnixConn) bool {
 	raw, err := conn.SyscallConn()
 	ended := true
 	if err == nil {
@@ -70,8 +70,8 @@ func hasEnded(conn *net.UnixConn) bool {
 	return ended
 }
 
-// readerLeaves reports whether the reading end of out is closed, and if not, pauses for milliseconds.
-func readerLeaves(out syscall.Conn, milliseconds int) (left bool) {
+// ReaderLeaves reports whether the reading end of out is closed, and if not, pauses for milliseconds.
+func ReaderLeaves(out syscall.Conn, milliseconds int) (left bool) {
 	if raw, err := out.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			// macOS reports a hang-up only with an event that was asked for, and room to write comes at once.
@@ -86,4 +86,4 @@ func readerLeaves(out syscall.Conn, milliseconds int) (left bool) {
 	return left
 }
 
-func supported() error { return nil }
+func Supported() error { return nil }

@@ -1,4 +1,4 @@
-package host
+package wire
 
 import (
 	"cmp"
@@ -14,10 +14,10 @@ import (
 
 // The states of a share.
 const (
-	running = "running"
-	saved   = "saved"
-	died    = "died"
-	unknown = "unknown"
+	Running = "running"
+	Saved   = "saved"
+	Died    = "died"
+	Unknown = "unknown"
 )
 
 // Status describes one share.
@@ -41,17 +41,17 @@ func (s Status) String() string {
 	var text strings.Builder
 	since := s.Since.Local().Format(time.DateTime)
 	switch s.State {
-	case running:
+	case Running:
 		fmt.Fprintf(&text, "share %s: running since %s (pid %d)", s.Name, since, s.Pid)
-	case saved:
+	case Saved:
 		fmt.Fprintf(&text, "share %s: stopped and saved at %s", s.Name, since)
-	case died:
+	case Died:
 		return fmt.Sprintf("share %s: its host died, and its state is lost", s.Name)
 	default:
 		return fmt.Sprintf("share %s: %s", s.Name, s.Error)
 	}
 	fmt.Fprintf(&text, "\n  workspace: %s\n  python: %s", plain(s.Workspace), plain(s.Python))
-	if s.State == running {
+	if s.State == Running {
 		fmt.Fprintf(&text, "\n  agents: %s", listed(s.Agents))
 	}
 	for _, k := range s.Kernels {
@@ -81,8 +81,9 @@ type Stopped struct {
 	LostVariables []string `json:"lostVariables,omitempty"`
 	Lost          []string `json:"lost,omitempty"`
 
-	name               string
-	discarded, already bool
+	// The caller fills these in.
+	Name               string `json:"-"`
+	Discarded, Already bool   `json:"-"`
 }
 
 // A SavedKernel is one that the next host resumes.
@@ -94,12 +95,12 @@ type SavedKernel struct {
 // String is what `amkernel stop` prints.
 func (s Stopped) String() string {
 	switch {
-	case s.discarded:
-		return fmt.Sprintf("Stopped %s and discarded its state.", s.name)
-	case s.already:
-		return fmt.Sprintf("%s is already stopped, with its state saved.", s.name)
+	case s.Discarded:
+		return fmt.Sprintf("Stopped %s and discarded its state.", s.Name)
+	case s.Already:
+		return fmt.Sprintf("%s is already stopped, with its state saved.", s.Name)
 	}
-	lines := []string{fmt.Sprintf("Stopped %s.", s.name)}
+	lines := []string{fmt.Sprintf("Stopped %s.", s.Name)}
 	for _, k := range s.Kernels {
 		line := "Saved kernel " + k.Name
 		if k.Variables > 0 {
@@ -111,7 +112,7 @@ func (s Stopped) String() string {
 		lines = append(lines, "Not saved: "+plain(lost))
 	}
 	if len(s.Kernels) > 0 {
-		lines = append(lines, fmt.Sprintf("The next --share %s resumes from here.", s.name))
+		lines = append(lines, fmt.Sprintf("The next --share %s resumes from here.", s.Name))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -1,4 +1,4 @@
-package host
+package store
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package host
+package relay
 
 import (
 	"errors"
@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"amkernel/internal/mcp/server"
+	"amkernel/internal/share/store"
+	"amkernel/internal/share/wire"
 	"amkernel/internal/system/proctree"
 )
 
@@ -21,20 +23,20 @@ const (
 
 // An Attacher finds or starts the host of a share, for one client.
 type Attacher struct {
-	Share   Share
+	Share   store.Share
 	Version string
 	Log     *slog.Logger
 
 	// Agent is the name asked for. If it is empty, the client's name is used.
 	Agent string
 	// Settings is called for each attempt, since the interpreter that would be found can change.
-	Settings func() Settings
+	Settings func() store.Settings
 	Format   server.Format
 	Wait     *time.Duration
 	// CancelOnExit makes the end of Relay's context cancel the calls in flight, as a person's Ctrl-C should.
 	CancelOnExit bool
 
-	// HostArgs make this program call Run, which finds HostConfig in Inheritance.Config.
+	// HostArgs make this program call host.Run, which finds HostConfig in its Inheritance.
 	HostArgs   []string
 	HostConfig []byte
 
@@ -43,42 +45,42 @@ type Attacher struct {
 
 // check makes sure that a host is running and would accept this client.
 func (a *Attacher) check() error {
-	conn, answer, err := a.connect(opCheck)
+	conn, answer, err := a.connect(wire.OpCheck)
 	if err != nil {
 		return err
 	}
 	for _, difference := range answer.Ignored {
-		a.Log.Warn("the host's setting applies", "share", a.Share.name, "difference", difference)
+		a.Log.Warn("the host's setting applies", "share", a.Share.Name, "difference", difference)
 	}
 	return conn.Close()
 }
 
 // connect greets the host, first starting one if there is none.
-func (a *Attacher) connect(op string) (*net.UnixConn, response, error) {
-	if err := supported(); err != nil {
-		return nil, response{}, err
+func (a *Attacher) connect(op string) (*net.UnixConn, wire.Response, error) {
+	if err := wire.Supported(); err != nil {
+		return nil, wire.Response{}, err
 	}
-	greeting := request{Op: op, Version: a.Version, Agent: a.Agent, Settings: a.Settings(), Format: a.Format, Wait: a.Wait, Lineage: a.lineage}
+	greeting := wire.Request{Op: op, Version: a.Version, Agent: a.Agent, Settings: a.Settings(), Format: a.Format, Wait: a.Wait, Lineage: a.lineage}
 	deadline, starts := time.Now().Add(handoverPatience), 0
 	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 100*time.Millisecond) {
-		conn, err := a.Share.dial()
+		conn, err := wire.Dial(a.Share)
 		if err == nil {
-			var answer response
+			var answer wire.Response
 			if answer, err = greet(conn, greeting, deadline); err == nil {
 				return conn, answer, nil
 			}
 		}
 		started := false
 		switch {
-		case errors.Is(err, errHungUp):
+		case errors.Is(err, wire.ErrHungUp):
 			err = nil
-		case errors.Is(err, errNoHost) && starts == maxStarts:
-			err = fmt.Errorf("its host ends as soon as it starts; see %s", a.Share.path(logFile))
-		case errors.Is(err, errNoHost):
+		case errors.Is(err, wire.ErrNoHost) && starts == maxStarts:
+			err = fmt.Errorf("its host ends as soon as it starts; see %s", a.Share.Path(store.LogFile))
+		case errors.Is(err, wire.ErrNoHost):
 			started, err = a.startHost(greeting.Settings)
 		}
 		if err != nil {
-			return nil, response{}, fmt.Errorf("cannot attach to %q: %w", a.Share.name, err)
+			return nil, wire.Response{}, fmt.Errorf("cannot attach to %q: %w", a.Share.Name, err)
 		}
 		if started {
 			starts++
@@ -86,13 +88,13 @@ func (a *Attacher) connect(op string) (*net.UnixConn, response, error) {
 			time.Sleep(pause)
 		}
 	}
-	return nil, response{}, fmt.Errorf("cannot attach to %q: a process holds %s but does not answer", a.Share.name, a.Share.path(lockFile))
+	return nil, wire.Response{}, fmt.Errorf("cannot attach to %q: a process holds %s but does not answer", a.Share.Name, a.Share.Path(store.LockFile))
 }
 
 // greet closes conn if it fails.
-func greet(conn *net.UnixConn, greeting request, deadline time.Time) (response, error) {
+func greet(conn *net.UnixConn, greeting wire.Request, deadline time.Time) (wire.Response, error) {
 	_ = conn.SetDeadline(deadline)
-	answer, err := ask(conn, greeting)
+	answer, err := wire.Ask(conn, greeting)
 	if err != nil {
 		_ = conn.Close()
 		return answer, err
@@ -102,19 +104,19 @@ func greet(conn *net.UnixConn, greeting request, deadline time.Time) (response, 
 
 // startHost starts a host unless another process holds the lock. The host inherits
 // the lock and a listening socket, so callers can connect at once and wait for its answer.
-func (a *Attacher) startHost(settings Settings) (started bool, err error) {
-	if err := a.Share.create(); err != nil {
+func (a *Attacher) startHost(settings store.Settings) (started bool, err error) {
+	if err := a.Share.Create(); err != nil {
 		return false, err
 	}
-	lock, err := tryLock(a.Share.path(lockFile))
+	lock, err := wire.TryLock(a.Share.Path(store.LockFile))
 	if lock == nil {
 		return false, err
 	}
 	defer lock.Close()
-	if err := a.Share.checkResumable(settings); err != nil {
+	if err := a.Share.CheckResumable(settings); err != nil {
 		return false, err
 	}
-	socket, err := a.Share.listen()
+	socket, err := wire.Listen(a.Share)
 	if err != nil {
 		return false, err
 	}
@@ -138,15 +140,15 @@ func (a *Attacher) spawn(lock, socket *os.File) error {
 		return errors.Join(err, config.Close())
 	}
 	defer reportReader.Close()
-	err = proctree.StartDetached(self, a.HostArgs, os.Environ(), "", lock, socket, config, report)
+	err = proctree.StartOrphan(self, a.HostArgs, lock, socket, config, report)
 	_, _ = config.Close(), report.Close()
 	if err != nil {
 		return err
 	}
 	_, _ = configWriter.Write(a.HostConfig) // a host that has died is noticed on connecting
 	_ = configWriter.Close()
-	if complaint, _ := io.ReadAll(reportReader); len(complaint) > 0 {
-		return errors.New(string(complaint))
+	if failure, _ := io.ReadAll(reportReader); len(failure) > 0 {
+		return errors.New(string(failure))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package host
+package relay
 
 import (
 	"bufio"
@@ -95,7 +95,7 @@ func (l *link) receive() {
 
 	text := fmt.Sprintf("The host of the shared kernel %q stopped or died before it answered, so the outcome of this call is unknown: "+
 		"it may have run wholly, in part or not at all. Nothing was retried. The next call finds or starts a host, and says whether state was lost.",
-		l.relay.Share.name)
+		l.relay.Share.Name)
 	if l.relay.inputEnded.Load() {
 		text = "The connection ended before this call was answered, so its outcome is unknown. " +
 			"A cell that had started goes on, and its result comes with this agent's next one."

@@ -1,11 +1,11 @@
-package host
+package store
 
 import (
 	"fmt"
 	"slices"
 )
 
-// The settings that Status shows.
+// The settings that `amkernel status` shows. A setting's name is also its key in saved state, so none may be reworded.
 const (
 	Workspace   = "the workspace (--cwd)"
 	Interpreter = "the interpreter (--python)"
@@ -36,8 +36,8 @@ func (s Settings) find(name string) Setting {
 	return Setting{}
 }
 
-// differences describes how wanted differs from s.
-func (s Settings) differences(wanted Settings) (binding, others []string) {
+// Differences describes how wanted differs from s.
+func (s Settings) Differences(wanted Settings) (binding, others []string) {
 	seen := map[string]bool{}
 	for _, setting := range slices.Concat(s, wanted) {
 		has, wants := s.find(setting.Name), wanted.find(setting.Name)

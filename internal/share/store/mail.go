@@ -1,4 +1,4 @@
-package host
+package store
 
 import (
 	"encoding/json"
@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	mailFile    = "mail.json"
+	MailFile    = "mail.json"
 	mailVersion = 2
 )
 
@@ -21,7 +21,12 @@ type storedMail struct {
 	Agents  map[string]scheduler.Owed `json:"agents"`
 }
 
-func parseMail(data []byte) (map[string]scheduler.Owed, error) {
+// FormatMail is the content of MailFile.
+func FormatMail(agents map[string]scheduler.Owed) ([]byte, error) {
+	return json.Marshal(storedMail{mailVersion, agents})
+}
+
+func ParseMail(data []byte) (map[string]scheduler.Owed, error) {
 	var mail storedMail
 	if err := json.Unmarshal(data, &mail); err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package host
+package wire
 
 import "golang.org/x/sys/unix"
 

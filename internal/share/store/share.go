@@ -1,6 +1,5 @@
-// Package host lets kernels outlive their clients. A detached host process
-// serves them on a private socket, and each client reaches it through a relay.
-package host
+// Package store is a share's folder in the data directory: its lock, its settings, and what a stopped host leaves.
+package store
 
 import (
 	"errors"
@@ -14,16 +13,16 @@ import (
 
 // The files in a share's directory.
 const (
-	lockFile     = "lock"   // held by the host for its whole life, and never removed
-	socketFile   = "socket" // made and removed only under the lock
-	logFile      = "host.log"
+	LockFile     = "lock"   // held by the host for its whole life, and never removed
+	SocketFile   = "socket" // made and removed only under the lock
+	LogFile      = "host.log"
 	manifestFile = "host.json"
-	savedDir     = "saved"
+	SavedDir     = "saved"
 )
 
 // A Share is the name of a host, whether or not one is running.
 type Share struct {
-	name string
+	Name string
 	dir  string
 }
 
@@ -32,29 +31,29 @@ func Named(dataDir, name string) (Share, error) {
 	if err := names.Check(name); err != nil {
 		return Share{}, fmt.Errorf("%.100q is not a valid share name: it %w", name, err)
 	}
-	return Share{name: name, dir: filepath.Join(sharesDir(dataDir), name)}, nil
+	return Share{Name: name, dir: filepath.Join(sharesDir(dataDir), name)}, nil
 }
 
 func sharesDir(dataDir string) string { return filepath.Join(dataDir, "share") }
 
-func (s Share) path(file string) string { return filepath.Join(s.dir, file) }
+func (s Share) Path(file string) string { return filepath.Join(s.dir, file) }
 
-func (s Share) create() error {
+func (s Share) Create() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	return s.checkPrivate()
+	return s.CheckPrivate()
 }
 
-func (s Share) checkPrivate() error {
+func (s Share) CheckPrivate() error {
 	if err := tempdir.CheckPrivate(filepath.Dir(s.dir)); err != nil {
 		return err
 	}
 	return tempdir.CheckPrivate(s.dir)
 }
 
-// list returns the shares that have a directory, by name.
-func list(dataDir string) ([]Share, error) {
+// List returns the shares that have a directory, by name.
+func List(dataDir string) ([]Share, error) {
 	entries, err := os.ReadDir(sharesDir(dataDir))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err

@@ -1,4 +1,4 @@
-package host
+package relay
 
 import (
 	"bufio"
@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/share/wire"
 	"amkernel/internal/system/names"
 )
 
@@ -17,7 +18,7 @@ func (r *relay) attach(ctx context.Context, first rpcline.Message) error {
 	if r.Agent == "" {
 		r.Agent = names.Agent(clientName(first))
 	}
-	conn, answer, err := r.connect(opAttach)
+	conn, answer, err := r.connect(wire.OpAttach)
 	if err != nil {
 		return err
 	}
@@ -32,9 +33,9 @@ func (r *relay) attach(ctx context.Context, first rpcline.Message) error {
 		relay: r, conn: conn, lines: bufio.NewReaderSize(conn, 32<<10), receipts: receipts,
 		tag: fmt.Sprintf("host%d:", r.links), ended: make(chan struct{}), pending: map[string][]rpcline.Message{},
 	}
-	if sendFile(conn, hostEnd) != nil || l.replay() != nil {
+	if wire.SendFile(conn, hostEnd) != nil || l.replay() != nil {
 		l.close()
-		return errHungUp
+		return wire.ErrHungUp
 	}
 	r.Agent, r.lineage = answer.Agent, answer.Lineage
 	r.link.Store(l)

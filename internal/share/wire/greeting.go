@@ -1,4 +1,5 @@
-package host
+// Package wire is how a share's host and those who call it find and greet each other.
+package wire
 
 import (
 	"bufio"
@@ -11,37 +12,38 @@ import (
 	"time"
 
 	"amkernel/internal/mcp/server"
+	"amkernel/internal/share/store"
 )
 
-// protocolVersion changes when a relay and a host of different releases could no longer work together.
+// Version changes when a relay and a host of different releases could no longer work together.
 // Only attaching checks it: status, send and stop must keep working, or an old host could not be replaced.
-const protocolVersion = 1
+const Version = 1
 
 const (
-	maxRequest = 256 << 10
+	MaxRequest = 256 << 10
 	maxReply   = 16 << 20
 
-	// patience is how long either end waits for the other's greeting.
-	patience = 30 * time.Second
+	// Patience is how long either end waits for the other's greeting.
+	Patience = 30 * time.Second
 )
 
 // What a connection is for.
 const (
-	opCheck  = "check"  // would an attach be accepted?
-	opAttach = "attach" // after the reply and a pipe for receipts, the connection carries MCP
-	opStatus = "status"
-	opSend   = "send"
-	opStop   = "stop"
+	OpCheck  = "check"  // would an attach be accepted?
+	OpAttach = "attach" // after the reply and a pipe for receipts, the connection carries MCP
+	OpStatus = "status"
+	OpSend   = "send"
+	OpStop   = "stop"
 )
 
-// A request is the first line on a connection to a host.
-type request struct {
+// A Request is the first line on a connection to a host.
+type Request struct {
 	Op       string `json:"op"`
 	Protocol int    `json:"protocol"`
 	Version  string `json:"version,omitempty"`
 	Agent    string `json:"agent,omitempty"`
 
-	Settings Settings       `json:"settings,omitempty"`
+	Settings store.Settings `json:"settings,omitempty"`
 	Format   server.Format  `json:"format,omitempty"`
 	Wait     *time.Duration `json:"wait,omitempty"`
 	Lineage  string         `json:"lineage,omitempty"` // of the state that this relay last worked with
@@ -51,44 +53,44 @@ type request struct {
 	Discard bool   `json:"discard,omitempty"`
 }
 
-// A response is the host's first line.
-type response struct {
+// A Response is the host's first line.
+type Response struct {
 	Error string `json:"error,omitempty"`
 
 	Agent   string   `json:"agent,omitempty"`
 	Lineage string   `json:"lineage,omitempty"`
-	Ignored []string `json:"ignored,omitempty"` // differences in settings that do not forbid attaching
+	Ignored []string `json:"ignored,omitempty"` // Differences in settings that do not forbid attaching
 
 	Status     *Status  `json:"status,omitempty"`
 	Recipients []string `json:"recipients,omitempty"`
 	Stopped    *Stopped `json:"stopped,omitempty"`
 }
 
-// errHungUp is what a caller sees of a host that was on its way out, or that died.
-var errHungUp = errors.New("the host closed the connection without answering")
+// ErrHungUp is what a caller sees of a host that was on its way out, or that died.
+var ErrHungUp = errors.New("the host closed the connection without answering")
 
-// ask sends a request. A reply that holds an error is returned as one.
-func ask(conn net.Conn, r request) (answer response, err error) {
-	r.Protocol = protocolVersion
-	if err = writeLine(conn, r); err == nil {
-		err = readLine(conn, maxReply, &answer)
+// Ask sends a request. A reply that holds an error is returned as one.
+func Ask(conn net.Conn, r Request) (answer Response, err error) {
+	r.Protocol = Version
+	if err = WriteLine(conn, r); err == nil {
+		err = ReadLine(conn, maxReply, &answer)
 	}
 	timeout, isNetwork := errors.AsType[net.Error](err)
 	switch {
 	case isNetwork && timeout.Timeout():
 		return answer, errors.New("the host does not answer")
 	case isNetwork, errors.Is(err, io.EOF):
-		return answer, errHungUp
+		return answer, ErrHungUp
 	case err == nil && answer.Error != "":
 		return answer, errors.New(answer.Error)
 	}
 	return answer, err
 }
 
-func writeLine(w io.Writer, value any) error { return json.NewEncoder(w).Encode(value) }
+func WriteLine(w io.Writer, value any) error { return json.NewEncoder(w).Encode(value) }
 
-// readLine decodes one greeting. Its sender sends no more until it has an answer, so reading ahead loses nothing.
-func readLine(r io.Reader, limit int64, value any) error {
+// ReadLine decodes one greeting. Its sender sends no more until it has an answer, so reading ahead loses nothing.
+func ReadLine(r io.Reader, limit int64, value any) error {
 	line, err := bufio.NewReader(io.LimitReader(r, limit)).ReadBytes('\n')
 	if int64(len(line)) == limit && !bytes.HasSuffix(line, []byte("\n")) {
 		return fmt.Errorf("the greeting is longer than %d bytes", limit)

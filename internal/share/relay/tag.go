@@ -1,4 +1,4 @@
-package host
+package relay
 
 import (
 	"encoding/json"

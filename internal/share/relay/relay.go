@@ -1,4 +1,5 @@
-package host
+// Package relay is the client's side of a share: it finds or starts the host, carries MCP to it, and controls it.
+package relay
 
 import (
 	"context"
@@ -10,6 +11,7 @@ import (
 	"syscall"
 
 	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/share/wire"
 )
 
 // A relay carries one client's MCP connection to the share's host, and to that host's successors.
@@ -94,7 +96,7 @@ func (r *relay) pass(ctx context.Context, line []byte) {
 	}
 	err := r.attach(ctx, requests[0])
 	if err == nil && !r.link.Load().send(line, messages) {
-		err = errHungUp
+		err = wire.ErrHungUp
 	}
 	if err != nil {
 		r.Log.Error("no host", "error", err)
@@ -115,7 +117,7 @@ func (r *relay) finish() {
 	if out, ok := r.out.(syscall.Conn); ok {
 		go func() {
 			for !l.hasEnded() {
-				if readerLeaves(out, 100) {
+				if wire.ReaderLeaves(out, 100) {
 					r.leave()
 					return
 				}
