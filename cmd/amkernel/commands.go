@@ -25,6 +25,7 @@ func grammar(args []string) (options []kong.Option) {
 			{"install", "Add amkernel to an MCP client's settings, or list the clients found.", &installCommand{}, ""},
 			{"uninstall", "Remove amkernel from an MCP client's settings.", &uninstallCommand{}, ""},
 			{"doctor", "Check the workspace, Python and each client's entry, and say how to mend them.", &doctorCommand{}, ""},
+			{"view", "Show this workspace's cells, tables and charts as a live page in the browser.", &viewCommand{}, ""},
 			{"status", "List shared kernels, proxies and requests for approval.", &statusCommand{}, ""},
 			{"send", "Send a message to the agents of a shared kernel.", &sendCommand{}, ""},
 			{"stop", "Save a shared kernel's state and end its host.", &stopCommand{}, ""},

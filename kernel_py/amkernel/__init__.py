@@ -35,18 +35,29 @@ __all__ = [
     "history",
     "read",
     "send",
+    "view",
     "write",
 ]
 
 _ABSENT: Any = object()
 
 
-def display(value: object, *more: object, mime_type: str | None = None) -> None:
-    """Add a JSON value, image bytes, a figure or any other object to the result's displays."""
-    from amkernel._show.display import show
+def display(*values: object, mime_type: str | None = None, display_id: object = None, **options: Any) -> Any:
+    """Add a JSON value, image bytes or Path, figure, chart or any other object to the result's displays.
 
-    for each in (value, *more):
-        show(each, mime_type)
+    With a display_id (True makes one) it returns a handle whose update(value) replaces that display. clear=True
+    replaces all of the cell's output so far. The other options are IPython's.
+    """
+    from amkernel._show.display import show_all
+
+    return show_all(values, mime_type=mime_type, display_id=display_id, **options)
+
+
+def view(*, open: bool = True) -> str:
+    """Return the URL of a live page with this kernel's cells, tables and charts, and open the user's browser on it."""
+    from amkernel._show.page import view
+
+    return view(open)
 
 
 def artifact(name: str, content: object, mime_type: str | None = None) -> dict[str, Any]:
