@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 
+	"amkernel/internal/history/keeper"
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/output/artifact"
 	"amkernel/internal/python/interpreter"
@@ -38,6 +39,7 @@ type builder struct {
 	Options
 	kernels kernel.Config
 	server  server.Server
+	keeper  *keeper.Keeper // has the store of history
 	closers []func() error
 }
 
@@ -47,6 +49,9 @@ func New(settings *Settings, options Options) (*App, error) {
 	}
 	b := newBuilder(settings, options)
 	var err error
+	if b.keeper, err = b.addHistory(&b.HistorySettings); err != nil {
+		return nil, err
+	}
 	// The sandbox comes after all else that changes a launch.
 	for _, add := range []func() error{b.addGovernance, b.addSandbox} {
 		err = errors.Join(err, add())

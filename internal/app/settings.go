@@ -19,6 +19,7 @@ type Settings struct {
 	Checkpoint     string        `enum:"auto,always,save,off" default:"auto" help:"When to take the checkpoints that 'restore' needs: auto, always, save or off."`
 	IdleHibernate  units.Seconds `placeholder:"SECONDS" help:"Save a kernel that has been idle this long to a file, and end its process."`
 	DataDirSetting
+	HistorySettings
 	SandboxSettings
 	GovernSettings
 }
@@ -33,7 +34,7 @@ func (s *Settings) Check() error {
 	case s.MaxKernels < 1 || s.MaxKernels > 1024:
 		return errors.New("--max-kernels must be from 1 to 1024")
 	}
-	return nil
+	return s.checkHistory()
 }
 
 // DataDirSetting is embedded by every command that uses the data directory.
