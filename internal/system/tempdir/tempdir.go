@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/gofrs/flock"
@@ -40,7 +41,7 @@ type Dir struct {
 func New() *Dir {
 	var id [idBytes]byte
 	_, _ = rand.Read(id[:])
-	path := filepath.Join(os.TempDir(), prefix+hex.EncodeToString(id[:]))
+	path := filepath.Join(files.TempDir(), prefix+hex.EncodeToString(id[:]))
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
@@ -76,6 +77,9 @@ func (d *Dir) Ensure() (string, error) {
 }
 
 func (d *Dir) claim() error {
+	if parent := filepath.Dir(d.path); parent != filepath.Clean(os.TempDir()) && runtime.GOOS == "windows" {
+		_ = os.MkdirAll(parent, 0o700) // one of our own; the next step reports a failure
+	}
 	if err := os.Mkdir(d.path, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}
