@@ -16,10 +16,10 @@ linters:
     depguard:
       rules:
         sdk:
-          files: ["!**/internal/mcp/stdio/**", "!**/internal/mcp/server/**", "!**/internal/mcp/streamable/*", "!**/internal/share/host/**", "!**/internal/proxy/**", "!$test"]
+          files: ["!**/internal/mcp/stdio/**", "!**/internal/mcp/server/**", "!**/internal/mcp/streamable/*", "!**/internal/share/host/**", "!**/internal/proxy/**", "!**/internal/reach/*", "!$test"]
           deny:
             - pkg: github.com/modelcontextprotocol/go-sdk
-              desc: only stdio, streamable, server, host and proxy know the SDK
+              desc: only stdio, streamable, server, host, proxy and reach know the SDK
         leaves:
           files: ["**/internal/run/frame/*", "**/internal/output/capture/*", "**/internal/output/picture/*", "**/internal/system/proctree/*", "**/internal/mcp/rpcline/*", "**/internal/system/names/*", "**/internal/system/files/*", "!$test"]
           deny:

@@ -27,7 +27,7 @@ type auditShowCommand struct {
 	auditLogFlag
 	File    string   `arg:"" optional:"" help:"A copy of a log (default: the one in the data directory)."`
 	Agent   string   `nosetting:"" placeholder:"NAME" help:"Only this agent's records."`
-	Kind    []string `enum:"cell,cell_start,cell_end,policy,recovery" help:"Only these kinds: ${enum}."`
+	Kind    []string `enum:"cell,cell_start,cell_end,policy,reach,recovery" help:"Only these kinds: ${enum}."`
 	Since   string   `placeholder:"TIME" help:"From this time on: 2026-03-01, 2026-03-01T14:30, or how long ago (90m, 7d)."`
 	Until   string   `placeholder:"TIME" help:"Before this time."`
 	JSON    bool     `xor:"form" help:"Print the records as they are stored."`

@@ -8,6 +8,7 @@ from __future__ import annotations
 from amkernel._errors import (
     ArtifactError,
     DisplayError,
+    McpError,
     MessageError,
     PipError,
     PolicyError,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ArtifactError",
     "DisplayError",
+    "McpError",
     "MessageError",
     "PipError",
     "PolicyError",
@@ -125,4 +127,8 @@ def __getattr__(name: str) -> Any:
         from amkernel._memory import memory
 
         return memory
+    if name == "mcp":
+        import amkernel.mcp
+
+        return amkernel.mcp
     raise AttributeError(f"module 'amkernel' has no attribute {name!r}")

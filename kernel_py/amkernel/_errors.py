@@ -39,6 +39,12 @@ class QuotaError(ValueError):
     __module__ = "amkernel"
 
 
+class McpError(Exception):
+    """Another MCP server, or one of its tools, has failed or cannot be reached."""
+
+    __module__ = "amkernel"
+
+
 class PipError(Exception):
     """%pip could not do what was asked."""
 
