@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 
+	"amkernel/internal/govern"
 	"amkernel/internal/history/keeper"
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/output/artifact"
@@ -37,10 +38,11 @@ type App struct {
 type builder struct {
 	*Settings
 	Options
-	kernels kernel.Config
-	server  server.Server
-	keeper  *keeper.Keeper // has the store of history
-	closers []func() error
+	kernels  kernel.Config
+	server   server.Server
+	keeper   *keeper.Keeper // has the store of history
+	governor *govern.Governor
+	closers  []func() error
 }
 
 func New(settings *Settings, options Options) (*App, error) {
@@ -52,6 +54,7 @@ func New(settings *Settings, options Options) (*App, error) {
 	if b.keeper, err = b.addHistory(&b.HistorySettings); err != nil {
 		return nil, err
 	}
+	b.addView(&b.ViewSettings, b.keeper.Store)
 	// The sandbox comes after all else that changes a launch.
 	for _, add := range []func() error{b.addGovernance, b.addSandbox} {
 		err = errors.Join(err, add())
