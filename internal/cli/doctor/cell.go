@@ -3,7 +3,6 @@ package doctor
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -16,9 +15,21 @@ import (
 
 const patience = 2 * time.Minute
 
+// probe prints, computes, and asks the kernel where %pip would install.
+const probe = "print('é')\nfrom amkernel._packages import install\n{'product': 6 * 7, **install.describe()}"
+
+// installs is the probe's value.
+type installs struct {
+	Product        int
+	Why            string // the interpreter cannot take packages, if it cannot
+	Overlay        string
+	Exists         bool
+	Installer, Fix string
+}
+
 type cellResult struct {
 	Status, Stdout, Stderr string
-	Result                 json.RawMessage
+	Result                 installs
 	Error                  struct{ Type, Message string }
 	Runtime                struct {
 		PythonVersion string
@@ -64,7 +75,7 @@ func converse(requests io.Writer, replies io.Reader) (cellResult, error) {
 	}
 	client, err := rpcline.Dial(replies, requests, "amkernel-doctor")
 	if err == nil {
-		arguments := map[string]any{"code": "print('é'); 6 * 7", "packages": notablePackages, "wait": patience.Seconds()}
+		arguments := map[string]any{"code": probe, "packages": notablePackages, "wait": patience.Seconds()}
 		err = client.Request(rpcline.MethodCall, map[string]any{"name": "python_exec", "arguments": arguments}, &reply)
 	}
 	if err != nil {
@@ -74,7 +85,7 @@ func converse(requests io.Writer, replies io.Reader) (cellResult, error) {
 	switch {
 	case result.Error.Type != "":
 		return result, fmt.Errorf("%s: %s", result.Error.Type, result.Error.Message)
-	case string(result.Result) != "42" || !strings.Contains(result.Stdout, "é"):
+	case result.Result.Product != 42 || !strings.Contains(result.Stdout, "é"):
 		return result, fmt.Errorf("the cell gave an unexpected answer: %.500v", reply.Content)
 	}
 	return result, nil

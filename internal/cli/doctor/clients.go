@@ -15,7 +15,6 @@ import (
 	"amkernel/internal/cli/settings"
 	"amkernel/internal/cli/setup"
 	"amkernel/internal/python/interpreter"
-	"amkernel/internal/python/workspace"
 )
 
 // checkClients reads entries and never runs them: a project's settings come with its checkout.
@@ -62,6 +61,10 @@ func (r *Report) judge(target setup.Target, parser *kong.Kong) (status, detail, 
 	if detail, fix := r.faultInFlags(target, entry, flags); detail != "" {
 		return problem, detail, fix
 	}
+	python, status, detail, fix := r.judgePython(target, entry, flags)
+	if status == problem {
+		return status, detail, fix
+	}
 	// The entry may be older than a setting, and a sandbox that was asked for by variable must not be silently off.
 	for _, name := range setup.NeededVariables(parser) {
 		if os.Getenv(name) != "" && target.Withholds(entry, name) {
@@ -70,6 +73,8 @@ func (r *Report) judge(target setup.Target, parser *kong.Kong) (status, detail, 
 		}
 	}
 	switch {
+	case status == note:
+		return status, detail, fix
 	case !filepath.IsAbs(entry.Command):
 		return note, fmt.Sprintf("%s is not an absolute path, and %s may have another PATH than this shell", entry.Command, target.Title), reinstall
 	case !entry.Runs(self):
@@ -77,7 +82,7 @@ func (r *Report) judge(target setup.Target, parser *kong.Kong) (status, detail, 
 	case target.TooLax():
 		return note, "the file has comments, trailing commas or a byte order mark, which " + target.Title + " may refuse", edit
 	}
-	return fine, strings.TrimSuffix(entry.String()+"; "+target.Caveat, "; "), ""
+	return fine, strings.TrimSuffix(entry.String()+python+"; "+target.Caveat, "; "), ""
 }
 
 // faultInFlags checks the workspace, interpreter and files that the entry names, in its flags or in its env.
@@ -99,14 +104,35 @@ func (r *Report) faultInFlags(target setup.Target, entry *setup.Entry, flags []s
 		others := slices.DeleteFunc(slices.Clone(flags), func(flag setup.Flag) bool { return flag.Name == name })
 		return err.Error(), workspaceFix(err, target.InstallCommand(others))
 	}
-	if cwd := setup.FlagValue(all, "--cwd"); cwd != "" && setup.FlagValue(all, "--python") == "" && setup.FlagValue(all, "--config") == "" {
-		if dir, err := workspace.Resolve(cwd); err == nil {
-			if _, err := interpreter.Find("", dir); err != nil {
-				return err.Error(), r.pythonFix(err, "")
-			}
-		}
-	}
 	return "", ""
+}
+
+// judgePython looks for Python as the entry's server will: with the client's variables, which are not this terminal's.
+func (r *Report) judgePython(target setup.Target, entry *setup.Entry, flags []setup.Flag) (python, status, detail, fix string) {
+	setting := func(name string) string {
+		return cmp.Or(setup.FlagValue(flags, "--"+name), entry.Env[settings.Variable(name)])
+	}
+	dir, err := target.ServerWorkspace([]setup.Flag{{Name: "--cwd", Value: setting("cwd")}}, r.Workspace)
+	choice := setting("python")
+	if err != nil || setting("config") != "" || target.Substitutes(choice) {
+		return "", fine, "", "" // only the client, or the file, knows
+	}
+	environ := target.ServerEnviron(entry)
+	theirs, err := interpreter.FindIn(environ, choice, dir)
+	ours, oursErr := interpreter.Find(choice, dir)
+	others := slices.DeleteFunc(slices.Clone(flags), func(flag setup.Flag) bool { return flag.Name == "--python" })
+	pin := target.InstallCommand(append(others, setup.Flag{Name: "--python", Value: ours.Path, HasValue: true}))
+	switch {
+	case oursErr != nil && err != nil:
+		return "", problem, err.Error(), r.pythonFix(err, "")
+	case err != nil:
+		return "", problem, "with the variables that " + target.Title + " gives it, the server fails: " + err.Error(), pin
+	case choice == "" && interpreter.MissedBy(environ, dir) != "":
+		return "", note, fmt.Sprintf("%s will get %s, not this terminal's %s", target.Title, theirs.Path, ours.Path), pin
+	case choice == "":
+		python = "; it will use " + theirs.Path
+	}
+	return python, fine, "", ""
 }
 
 func editor() string {

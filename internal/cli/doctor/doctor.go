@@ -25,7 +25,8 @@ const (
 
 type Options struct {
 	Version             string
-	Cwd, Python, Config string     // as for serve
+	Cwd, Python, Config string // as for serve
+	DataDir             string
 	Parser              *kong.Kong // the program's command line, to check the flags in clients' entries
 }
 
@@ -43,6 +44,7 @@ type Python struct {
 	Kind    string `json:"environmentKind"`
 	Reason  string `json:"reason"`
 	Version string `json:"version,omitempty"`
+	Overlay string `json:"overlay,omitempty"` // our environment on top of it, once there is one
 }
 
 type Check struct {
@@ -61,7 +63,7 @@ func Examine(options Options) *Report {
 	} else {
 		r.Workspace = dir
 		r.add("workspace", fine, dir+" ("+source+")", "")
-		r.checkPython(options.Python, options.Config)
+		r.checkPython(options)
 	}
 	r.checkClients(options.Parser)
 	r.OK = r.problems() == 0
