@@ -45,13 +45,14 @@ def enter_overlay() -> None:
     overlay.recover()
     if overlay.site_packages not in sys.path:
         _add_before_other_packages(overlay.site_packages)
+    if os.path.dirname(overlay.python) not in os.environ.get("PATH", "").split(os.pathsep):
+        lead_path(os.path.dirname(overlay.python))
     if sys.prefix == overlay.prefix:
         return
     sys.prefix = sys.exec_prefix = overlay.prefix
     sys.executable = overlay.python
     site.PREFIXES.insert(0, overlay.prefix)
     set_variable("VIRTUAL_ENV", overlay.prefix)
-    lead_path(os.path.dirname(overlay.python))
     # On Windows the overlay's program is a launcher, which workers cannot go through. They get our sys.path anyway.
     if sys.platform != "win32" and (spawn := sys.modules.get("multiprocessing.spawn")):
         spawn.set_executable(overlay.python)

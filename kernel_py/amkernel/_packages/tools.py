@@ -27,7 +27,8 @@ def find_uv() -> str | None:
 
 
 def has_pip() -> bool:
-    return importlib.util.find_spec("pip") is not None
+    spec = importlib.util.find_spec("pip")
+    return bool(spec and spec.origin)  # a mere folder of that name has none
 
 
 def find_pip() -> list[str] | None:
