@@ -11,7 +11,6 @@ import (
 	"amkernel/internal/history/keeper"
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/output/artifact"
-	"amkernel/internal/python/interpreter"
 	"amkernel/internal/python/workspace"
 	"amkernel/internal/run/kernel"
 	"amkernel/internal/run/mailbox"
@@ -56,7 +55,7 @@ func New(settings *Settings, options Options) (*App, error) {
 	}
 	b.addView(&b.ViewSettings, b.keeper.Store)
 	// The sandbox comes after all else that changes a launch.
-	for _, add := range []func() error{b.addGovernance, b.addSandbox} {
+	for _, add := range []func() error{b.addEnvironments, b.addGovernance, b.addSandbox} {
 		err = errors.Join(err, add())
 	}
 	app := &App{Server: &b.server, closers: append(b.closers, b.kernels.Temp.Close)}
@@ -73,9 +72,6 @@ func newBuilder(s *Settings, options Options) *builder {
 		Workspace: b.workspace, PreviewBytes: int(s.PreviewBytes), InterruptGrace: s.InterruptGrace.Duration(),
 		KillDetached: s.KillDetached, Checkpoint: s.Checkpoint, Store: store, Temp: temp, Log: b.Log,
 		Services: map[string]kernel.Service{"message.send": mail.SendFromCell},
-		FindPython: func(_ context.Context, dir string, _ io.Writer) (interpreter.Python, error) {
-			return interpreter.Find(s.Python, dir)
-		},
 	}
 	b.server = server.Server{
 		Version: b.Version, Store: store, PreviewBytes: int(s.PreviewBytes), Log: b.Log,

@@ -10,7 +10,7 @@ import (
 // Settings say how kernels run. Their tags make them flags, and they survive encoding/json on their way to a shared host.
 type Settings struct {
 	Cwd            string        `placeholder:"DIR" help:"The workspace (default: the client's project, else the current directory)."`
-	Python         string        `placeholder:"PATH" help:"A program, a name or an environment's folder (default: the workspace's .venv, else the active environment, else PATH)."`
+	Python         string        `placeholder:"PATH" help:"A program, an environment's folder, or either's name (default: the project's environment, else the active environment, else PATH)."`
 	PreviewBytes   units.Bytes   `default:"24000" help:"How much text one result may hold."`
 	StoreBytes     units.Bytes   `default:"2GiB" help:"How much the artifact store may hold."`
 	InterruptGrace units.Seconds `default:"10" help:"How long a cell past a limit may ignore the interrupt before its kernel is killed."`
