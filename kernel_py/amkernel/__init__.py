@@ -14,6 +14,7 @@ from amkernel._errors import (
     PolicyError,
     QuotaError,
     ReadLimitError,
+    RecallError,
 )
 
 TYPE_CHECKING = False
@@ -30,12 +31,15 @@ __all__ = [
     "PolicyError",
     "QuotaError",
     "ReadLimitError",
+    "RecallError",
     "artifact",
+    "checkpoint",
     "display",
     "env",
     "export",
     "history",
     "read",
+    "recall",
     "send",
     "view",
     "write",
@@ -120,6 +124,20 @@ def export(path: str | PathLike[str], *, failed: bool = False) -> str:
     from amkernel._history import asking
 
     return asking.export(path, failed)
+
+
+def recall(name: str, checkpoint: str | int | None = None) -> Any:
+    """Return a copy of a variable as it was before the previous cell, or at an execution number, name or `previous`."""
+    from amkernel._state.checkpoint import recall_variable
+
+    return recall_variable(name, checkpoint)
+
+
+def checkpoint(name: str) -> None:
+    """Keep the state of this moment, even in the middle of a cell, for `restore` and recall() to find by that name."""
+    from amkernel._state.checkpoint import keep_as
+
+    keep_as(name)
 
 
 def __getattr__(name: str) -> Any:

@@ -51,6 +51,12 @@ class PipError(Exception):
     __module__ = "amkernel"
 
 
+class RecallError(LookupError):
+    """There is no such checkpoint, or the variable cannot be had from it."""
+
+    __module__ = "amkernel"
+
+
 def named(name: str) -> "type[Exception]":
     """Return the exception class that a reply names: ours, a built-in one, or a new RuntimeError."""
     found = globals().get(name) or getattr(builtins, name, None)
