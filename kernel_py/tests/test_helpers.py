@@ -51,7 +51,12 @@ class Files(KernelTest):
 
 class Requests(KernelTest):
     def sent(self, code):
-        return [(head["op"], head.get("mimeType"), body) for head, body in self.cell(code).requests]
+        """Return each request, and of a display the first part, which is the one for the caller."""
+        sent = []
+        for head, body in self.cell(code).requests:
+            part = head.get("parts", [head])[0]
+            sent.append((part.get("as", head["op"]), part.get("mimeType"), body[: part.get("size")]))
+        return sent
 
     def test_artifact(self):
         self.kernel.answer = lambda head, body: ({"value": {"name": head["name"]}}, b"")
@@ -77,10 +82,10 @@ class Requests(KernelTest):
             self.failure("display(1)", name)
 
     def test_display(self):
-        self.assertEqual(self.sent("display([1, None])"), [("display.json", None, b"[1,null]")])
-        self.assertEqual(self.sent(f"display({PNG})"), [("display.image", None, PNG)])
-        self.assertEqual(self.sent("display(b'x', mime_type='image/gif')"), [("display.image", "image/gif", b"x")])
-        self.assertEqual(self.sent("display('<b>', mime_type='text/html')"), [("artifact.put", "text/html", b"<b>")])
+        self.assertEqual(self.sent("display([1, None])"), [("json", "application/json", b"[1,null]")])
+        self.assertEqual(self.sent(f"display({PNG})"), [("image", "", PNG)])
+        self.assertEqual(self.sent("display(b'x', mime_type='image/gif')"), [("image", "image/gif", b"x")])
+        self.assertEqual(self.sent("display('<b>', mime_type='text/html')"), [("artifact", "text/html", b"<b>")])
         form = json.loads(self.sent("display(b'x')")[0][2])
         self.assertEqual(form, {"kind": "repr", "typeName": "bytes", "value": "b'x'", "truncated": False})
         for arguments in ("'x' * 2**20", "'x', mime_type='image/png'", "b'', mime_type='image/tiff'"):
@@ -88,13 +93,13 @@ class Requests(KernelTest):
 
     def test_rich_objects(self):
         self.cell("def rich(**methods): return type('Rich', (), methods)()")
-        image = [("display.image", "image/png", PNG)]
+        image = [("image", "image/png", PNG)]
         self.assertEqual(self.sent(f"rich(_repr_png_=lambda s: ({PNG}, {{}}), _repr_html_=lambda s: '<b>')"), image)
         self.assertEqual(self.sent("rich(_repr_mimebundle_=lambda s, **k: {'image/png': 'iVBORw0KGgo='})"), image)
         self.assertEqual(self.sent(f"rich(_repr_mimebundle_=lambda s: {{'image/png': {PNG}}})"), image)
         self.assertEqual(self.sent(f"type(rich(_repr_png_=lambda s: {PNG}))"), [])
         done = self.cell("display(rich(_repr_png_=lambda s: 1 / 0, _repr_svg_=lambda s: '<svg/>'))")
-        self.assertEqual(done.requests[0][0]["mimeType"], "image/svg+xml")
+        self.assertEqual(done.requests[0][0]["parts"][0]["mimeType"], "image/svg+xml")
         self.assertIn("_repr_png_ raised ZeroDivisionError", done["notices"][0])
 
     def test_threads_each_get_their_own_reply(self):

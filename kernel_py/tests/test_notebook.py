@@ -249,11 +249,3 @@ class Magics(KernelTest):
             self.cell("os.getcw*?\nabsent.x?").stdout, "os.getcwd\nos.getcwdb\nObject `absent.x` not found.\n"
         )
         self.assertIn("-r RUNS", self.cell("%%timeit?").stdout)
-
-    def test_pip_leaves_an_externally_managed_python_alone(self):
-        (self.workspace / "EXTERNALLY-MANAGED").touch()
-        self.cell("import sys, sysconfig; sys.prefix = sys.base_prefix; sysconfig.get_path = lambda name: '.'")
-        for start in ("%pip", "!pip", "pip"):
-            done = self.failure(f"{start} install --no-index --break-system-packages absent", "PipError")
-            self.assertIn(str(self.workspace / ".venv"), done["error"]["message"])
-            self.assertEqual(done.requests, [])

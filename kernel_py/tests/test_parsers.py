@@ -88,20 +88,20 @@ class Parsers(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         path = os.path.join(folder.name, "snapshot")
-        writer = snapshot_file.Writer(path, lambda: None, check_bulk=True)
-        writer.write(b"first")
-        writer.write(b"second")
-        writer.commit({})
+        writer = snapshot_file.Writer(path, lambda: None, check_bulk=True, pieces=False)
+        writer.commit({"chunk": writer.store(memoryview(b"content"))}, sync=False)
         with open(path, "rb") as file:
             whole = file.read()
 
         def read(data):
-            return snapshot_file.Reader(io.BytesIO(data)).pickles(lambda: None).read()
+            reader, content = snapshot_file.Reader(io.BytesIO(data), path), bytearray(7)
+            reader.read_into(snapshot_file.Chunk(*reader.index["chunk"]), memoryview(content))
+            return content
 
-        self.assertEqual(read(whole), b"firstsecond")
+        self.assertEqual(read(whole), b"content")
         for rng in rounds():
             at = rng.randrange(len(whole))
             damaged = whole[:at] + rng.randbytes(rng.randrange(3)) + whole[at + rng.choice([0, 1, 9, len(whole)]) :]
             if damaged != whole:
-                with self.assertRaises(snapshot_file.FileFault, msg=repr(damaged)):
+                with self.assertRaises((snapshot_file.FileFault, snapshot_file.Damage), msg=repr(damaged)):
                     read(damaged)

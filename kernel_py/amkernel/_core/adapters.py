@@ -5,7 +5,9 @@ from __future__ import annotations
 import sys
 
 from amkernel._core import handlers, imports, second_look, sources, streams
+from amkernel._editing import watch
 from amkernel._history import touched
+from amkernel._packages import at_start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +15,10 @@ if TYPE_CHECKING:
 
 
 def install() -> None:
+    at_start.install()
     handlers.install()
     touched.install()
+    watch.install()
     sys.meta_path.append(second_look.Finder())
     imports.adapt("asyncio", _asyncio)
     imports.adapt("getpass", streams.adapt_getpass)

@@ -90,9 +90,9 @@ def _describe(cell: compile.Cell, value: object) -> dict[str, Any]:
 
 def _show_if_rich(value: object) -> None:
     try:
-        from amkernel._show.rich import show
+        from amkernel._show.display import show_last_value
 
-        show(value, asked=False)
+        show_last_value(value)
     except Exception as error:
         notices.add(f"The last value could not be displayed: {type(error).__name__}: {error}")
 

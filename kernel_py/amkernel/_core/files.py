@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 
-from amkernel._core import artifacts, settings
+from amkernel._core import artifacts, settings, sources
 from amkernel._errors import ReadLimitError
 
 
@@ -44,6 +44,8 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> int:
     if os.path.isdir(target) or name.endswith(("/", os.sep)):
         raise IsADirectoryError(f"{name!r} is a directory")
     replace_whole(target, data)
+    if target.endswith(".py"):
+        sources.note_writing()
     return len(data)
 
 

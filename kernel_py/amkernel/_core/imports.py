@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from time import time
 
 import amkernel
 
@@ -19,7 +18,6 @@ else:
 
 HOME = os.path.dirname(amkernel.__path__[0])
 HOME_PREFIX = os.path.join(HOME, "")
-STARTED_AT = time()
 
 LIBRARY = os.path.dirname(os.__file__)
 _standard_path: list[str] = []

@@ -6,9 +6,11 @@ from io import StringIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType, ModuleType
 
 cells: dict[str, str] = {}  # by file name, oldest first
+when_written: list[Callable[[], None]] = []
 
 _MAX_VERSIONS = 20
 
@@ -36,6 +38,12 @@ def record(code: CodeType, source: bytes) -> None:
     versions[:] = [*versions[1 - _MAX_VERSIONS :], (code, source)]
     if _linecache is not None:
         _linecache.cache.pop(code.co_filename, None)
+
+
+def note_writing() -> None:
+    """Say that the cell itself may just have changed a module's file, and may go on to use it."""
+    for listener in when_written:
+        listener()
 
 
 def latest(filename: str) -> bytes:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _housekeeping = True  # exempt from the operator's policy
 
 _LIBRARIES = (imports.LIBRARY + sep, imports.HOME_PREFIX)
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages", "lib-dynload", "\\DLLs\\")
 _MAX_ENTRIES = 120
 _MAX_LINE = 500
 
@@ -30,7 +31,7 @@ def is_users(filename: str) -> bool:
     """Report whether this is a cell, or a file that is neither Python's, ours nor an installed package's."""
     if filename.startswith("<"):
         return filename in sources.cells
-    return not (filename.startswith(_LIBRARIES) or "site-packages" in filename or "dist-packages" in filename)
+    return not (filename.startswith(_LIBRARIES) or any(folder in filename for folder in _LIBRARY_FOLDERS))
 
 
 def in_cell(frame: FrameType) -> bool:

@@ -6,10 +6,8 @@ so each description has a fallback here.
 
 from __future__ import annotations
 
-from amkernel._core import settings, stacks, strict
+from amkernel._core import notices, settings, stacks, strict
 from amkernel._core.text import clip, printable, type_name
-
-__all__ = ["clip", "describe", "describe_error", "is_builtin", "printable", "type_name"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +15,9 @@ if TYPE_CHECKING:
 
 _MAX_MESSAGE = 100_000
 _MAX_ENTRY = 4000
+_BRIEF_START, _BRIEF_END = 600, 300
+# How the repr of each ends.
+_SIZED: dict[type, str] = {list: "]", tuple: ")", dict: "}", set: "", frozenset: "", str: "", bytes: "", bytearray: ""}
 
 
 def describe(value: object) -> dict[str, Any]:
@@ -29,14 +30,36 @@ def describe(value: object) -> dict[str, Any]:
         from amkernel._show.reprs import bounded_repr
 
         text, truncated = bounded_repr(value, settings.preview_bytes)
+        is_long = truncated and len(text) > 2 * _BRIEF_START and type(value) in _SIZED
+        brief = {"brief": _brief(value, text)} if is_long else {}
     except Exception:
-        text, truncated = f"<{type_name(value)} object>", False
-    return {"typeName": type_name(value), "repr": text, "truncated": truncated}
+        text, truncated, brief = f"<{type_name(value)} object>", False, {}
+    return {"typeName": type_name(value), "repr": text, "truncated": truncated, **brief}
+
+
+def _brief(value: Any, text: str) -> str:
+    """Return both ends of a value that is too long to be read whole anyway."""
+    from amkernel._show.reprs import bounded_repr
+
+    kind, end = type(value), ""
+    if kind in (str, bytes, bytearray):
+        end = printable(repr(value[-_BRIEF_END:]))[-_BRIEF_END:]
+    elif kind in (list, tuple, dict):
+        for count, item in enumerate(reversed(value.items() if kind is dict else value)):
+            last, cut = bounded_repr(dict([item]) if kind is dict else item, _BRIEF_END)
+            if cut or len(end) + len(last) > _BRIEF_END:
+                break
+            end = (last[1:-1] if kind is dict else last) + (", " + end if count else "")
+        end += _SIZED[kind]
+    return f"{text[:_BRIEF_START]} ... {end} (length {len(value):,}; print() shows more)"
 
 
 def describe_error(error: BaseException) -> dict[str, Any]:
     """Return the `error` of a `done` frame."""
     name, message = type_name(error), _message(error)
+    if isinstance(error, SystemExit) and (error.code is None or (isinstance(error.code, int) and not error.code)):
+        notices.add("The code exited with status 0, which is a success. The kernel and its variables remain.")
+        return {"type": name, "message": message, "traceback": []}
     try:
         from amkernel._core import hints, tracebacks
 

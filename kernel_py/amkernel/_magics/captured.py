@@ -13,6 +13,7 @@ import amkernel
 from amkernel import _namespace
 from amkernel._core import streams
 from amkernel._magics.use import UsageError, Use
+from amkernel._show import display
 
 
 class CapturedIO:
@@ -46,6 +47,7 @@ def capture(use: Use) -> object:
                     stack.enter_context(_diverted(descriptor, kept, name))
             if "--no-display" in options:
                 return run()
+            kept.outputs = stack.enter_context(display.captured())
             if (value := run()) is not None:
                 amkernel.display(value)
             return None

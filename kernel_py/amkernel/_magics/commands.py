@@ -12,7 +12,7 @@ from amkernel._core import imports, notices, shell, streams
 from amkernel._magics.lines import Lines
 from amkernel._magics.use import UsageError, Use
 
-_PLAIN_PIP_INSTALL = re.compile(r"\s*pip3?\s+(install\s[^|&;`$*]*)")
+_PLAIN_PIP_INSTALL = re.compile(r"\s*(?:python3?\s+-m\s+|\{sys\.executable\}\s+-m\s+)?pip3?\s+(install\s[^|&;`$*]*)")
 _REDIRECTION = re.compile(r"\s\d?[<>]")
 _WINDOWS_NAMES = {"ls": "dir /on", "cat": "type", "cp": "copy", "mv": "move", "rm": "del"}
 

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from amkernel import _namespace
-from amkernel._core import notices
-from amkernel._magics import commands, system, timing, variables
+from amkernel._core import notices, sources
+from amkernel._history import magics as history
+from amkernel._magics import commands, reloading, system, timing, variables
 from amkernel._magics.use import UsageError, Use
 
 if TYPE_CHECKING:
@@ -22,7 +23,9 @@ _FRONT_END_CLASSES = ("InlineBackend", "Completer", "IPCompleter", "InteractiveS
 
 def run(use: Use) -> object:
     if magic := _find(use):
-        return magic(use)
+        value = magic(use)
+        sources.note_writing()
+        return value
     if reason := objection(str(use)):
         raise UsageError(reason)
     return _ipython(use).run_own(use)
@@ -146,10 +149,14 @@ _MAGICS: dict[str, Magic] = {
     "%%time": timing.time_code,
     "%%timeit": timing.timeit,
     "%%writefile": system.writefile,
+    "%aimport": reloading.aimport,
+    "%autoreload": reloading.autoreload,
     "%cd": system.cd,
     "%config": _config,
     "%debug": _debug,
     "%env": system.env,
+    "%history": history.history,
+    "%kernels": history.kernels,
     "%load_ext": _extension,
     "%lsmagic": _list,
     "%matplotlib": _nothing,
@@ -158,6 +165,7 @@ _MAGICS: dict[str, Magic] = {
     "%pip": commands.pip,
     "%pwd": system.pwd,
     "%reload_ext": _extension,
+    "%rerun": history.rerun,
     "%reset": variables.reset,
     "%reset_selective": variables.reset_selective,
     "%run": _run,

@@ -21,6 +21,7 @@ def run(use: Use) -> object:
     options, words = use.options("inetGm", anywhere=False)
     if not words:
         raise UsageError("%run needs a file, as in: %run script.py ARGUMENT")
+    sources.note_writing()
     target = os.path.expanduser(words[0])
     arguments = words[1:] if "-G" in options else _with_matches(words[1:], use.line.split())
     if "-m" not in options and not os.path.isfile(target):
@@ -64,7 +65,9 @@ def _run_cells(use: Use, path: str) -> object:
         with open(path, encoding="utf-8-sig") as file:
             texts = [file.read()]
     else:
-        raise UsageError("%run cannot read notebooks")
+        from amkernel._history import asking
+
+        texts = asking.code_cells(path)
     value = None
     for number, text in enumerate(texts, 1):
         value = use.run(text, f"<{path}, cell {number}>")

@@ -1,0 +1,86 @@
+"""Looks at the user's modules around each cell, and says which of them do not run what their files hold."""
+
+from __future__ import annotations
+
+from _thread import allocate_lock
+
+from amkernel._core import channel, hooks, notices, sources
+from amkernel._editing import modules
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from amkernel._editing.modules import Watched
+
+NEVER, LISTED, ALL = 0, 1, 2  # which modules are reloaded before each cell. NEVER also patches nothing.
+
+mode = LISTED
+listed: dict[str, bool] = {}  # by %aimport: whether to reload a module, whatever the mode
+
+_MAX_FILES = 3
+_looking = allocate_lock()
+
+
+def start() -> None:
+    if _before_cell not in hooks.before_cell:
+        hooks.before_cell.append(_before_cell)
+        hooks.after_cell.append(_after_cell)
+        sources.when_written.append(look)
+
+
+def look(timing: str = "") -> None:
+    """Put in place what can be, of each edit since the last look."""
+    if not channel.connected() or not _looking.acquire(False):
+        return
+    try:
+        changed = modules.changed()
+        if changed or any(entry.replaced for entry in list(modules.watched.values())):
+            for entry in changed:
+                entry.obstacle = "it has changed"  # until we know better
+            from amkernel._editing import edits
+
+            edits.take(changed, timing, patching=mode != NEVER)
+    finally:
+        _looking.release()
+
+
+def reload(*, all_stale: bool) -> None:
+    """Reload every stale module, or only those that the mode asks for."""
+    look()
+
+    def is_wanted(entry: Watched) -> bool:
+        return all_stale or (not entry.reload_failed and _is_automatic(entry))
+
+    if any(map(is_wanted, _stale())):
+        from amkernel._editing import edits
+
+        with _looking:
+            edits.reload_stale(is_wanted)
+
+
+def _is_automatic(entry: Watched) -> bool:
+    return mode != NEVER and listed.get(entry.name, mode == ALL)
+
+
+def _stale() -> list[Watched]:
+    return [
+        entry for entry in list(modules.watched.values()) if (entry.obstacle or entry.leftover) and entry.is_current()
+    ]
+
+
+def _before_cell(_text: str, _execution: int) -> None:
+    reload(all_stale=False)
+
+
+def _after_cell(_report: dict[str, Any]) -> None:
+    look(", but only once this cell had run")
+    stale = _stale()
+    if stale:
+        files = "; ".join(f"{entry.shown} ({entry.obstacle or entry.leftover})" for entry in stale[:_MAX_FILES])
+        more = f"; and {len(stale) - _MAX_FILES} more" if len(stale) > _MAX_FILES else ""
+        if all(_is_automatic(entry) for entry in stale):
+            advice = "" if any(entry.reload_failed for entry in stale) else " The next cell reloads it."
+        else:
+            advice = " `%autoreload` runs the file again." if any(entry.has_source for entry in stale) else ""
+        notices.add(f"Old code or values are still in use from {files}{more}.{advice}", urgent=True)

@@ -1,0 +1,131 @@
+"""What becomes of an edit to an imported module: it is patched in, reloaded, or left waiting with a reason."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from types import CodeType
+
+from amkernel._core import notices, text, tracebacks
+from amkernel._editing import importers, modules, reload
+from amkernel._editing.headers import InexactError
+from amkernel._editing.modules import Watched
+from amkernel._editing.patch import Patch
+
+_MAX_NAMES = 5
+
+
+def take(changed: list[Watched], timing: str, *, patching: bool) -> None:
+    upgrade = reload.Upgrade()
+    for entry in modules.current():
+        entry.reload_failed = entry.reload_failed and not changed  # the cause may have been in any of them
+        if patching:
+            upgrade.follow(entry)
+        entry.replaced = None
+    _report([], upgrade)
+    updated, outlived = [], []
+    for entry in changed:
+        entry.obstacle = _obstacle(entry)
+        if not entry.obstacle and entry.on_disk not in (None, entry.source):
+            entry.obstacle = "it has changed"
+            patch = _patch(entry) if patching else None
+            if patch and patch.changed:
+                updated.append(f"{_some([each.qualname for each in patch.changed])} in {entry.shown}")
+                outlived += patch.outlived
+        if entry.obstacle and entry.code:
+            tracebacks.show_as_it_ran(entry.code.co_filename, entry.source)
+    if updated:
+        rest = f" Functions that {_some(outlived)} returned earlier keep their old code." if outlived else ""
+        notices.add(f"Updated {_some(updated, '; ')}{timing}.{rest}", urgent=True)
+
+
+def _obstacle(entry: Watched) -> str:
+    """Say what keeps the file from being run at all."""
+    if entry.on_disk is None:
+        return "it is gone or unreadable" if entry.in_workspace else ""  # libraries import from temporary files
+    if entry.on_disk == entry.source:
+        return ""
+    if not entry.has_source:
+        return "it is compiled, and needs `reset`"
+    try:
+        _compile(entry)
+    except SyntaxError as error:
+        return f"line {error.lineno or 1} does not parse: {error.msg}"
+    except (ValueError, RecursionError, MemoryError) as error:
+        return f"it does not parse: {error}"
+    return ""
+
+
+def _compile(entry: Watched) -> CodeType:
+    return compile(
+        entry.on_disk or b"", entry.code.co_filename if entry.code else entry.path, "exec", dont_inherit=True
+    )
+
+
+def _patch(entry: Watched) -> Patch | None:
+    try:
+        patch = Patch(entry, _compile(entry), entry.on_disk or b"")
+        patch.apply()
+    except InexactError as reason:
+        entry.obstacle = str(reason)
+    except Exception as error:  # as from a default that names nothing
+        entry.obstacle = _describe(error)
+    else:
+        return patch
+    return None
+
+
+def reload_stale(is_wanted: Callable[[Watched], bool]) -> None:
+    """Reload the stale modules that are wanted. Each may make stale, and so reload, those that import it."""
+    upgrade, done = reload.Upgrade(), []
+    try:
+        for entry in importers.imported_first(importers.affected_by(*(e for e in modules.current() if e.is_stale))):
+            if entry.is_stale and is_wanted(entry) and _reload(entry):
+                upgrade.follow(entry)
+                done.append(entry.shown)
+    finally:
+        _report(done, upgrade)
+
+
+def _reload(entry: Watched) -> bool:
+    entry.reload_failed = True
+    if entry.on_disk is None:
+        reload.forget(entry)
+        notices.add(f"{entry.shown} is gone. What was imported from it keeps the old code.", urgent=True)
+        return False
+    if _obstacle(entry):
+        return False
+    reason = entry.obstacle
+    try:
+        reload.run_again(entry)
+    except (Exception, SystemExit) as error:
+        print(*tracebacks.format_exception(error), sep="", end="", file=sys.stderr)
+        reason = f"reloading it raised {_describe(error)}"
+        return False
+    else:
+        entry.reload_failed, reason = False, ""
+        return True
+    finally:
+        if entry.on_disk == entry.source:
+            entry.leftover = reason or entry.leftover
+        else:
+            entry.obstacle = reason
+
+
+def _report(reloaded: list[str], upgrade: reload.Upgrade) -> None:
+    sentences = [f"Reloaded {_some(reloaded)}."] if reloaded else []
+    if upgrade.rebound:
+        sentences.append(f"Imported anew: {_some(upgrade.rebound)}.")
+    if behind := upgrade.left_behind():
+        sentences.append(f"Some objects still have the old {_some(behind)}; make them again.")
+    if sentences:
+        notices.add(" ".join(sentences), urgent=True)
+
+
+def _describe(error: BaseException) -> str:
+    return text.clip(f"{text.type_name(error)}: {error}", 150)
+
+
+def _some(names: list[str], separator: str = ", ") -> str:
+    names = list(dict.fromkeys(names))
+    return separator.join(names[:_MAX_NAMES]) + (f" and {len(names) - _MAX_NAMES} more" if names[_MAX_NAMES:] else "")

@@ -1,0 +1,53 @@
+"""Notes the user's own modules as they are imported. The rest of this package loads only once there is one."""
+
+from __future__ import annotations
+
+import sys
+
+from amkernel._core import hooks, stacks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import SourceFileLoader
+    from types import CodeType
+    from typing import Any
+else:
+    from _frozen_importlib_external import SourceFileLoader
+
+_get_code = SourceFileLoader.get_code
+_seen: set[str] = set()
+
+
+def install() -> None:
+    """Every way to import a source file ends in this loader: the path, an editable install's finder, or a spec."""
+    setattr(SourceFileLoader, "get_code", _get_watched_code)  # noqa: B010
+    _seen.update(sys.modules)
+    hooks.after_cell.append(_adopt_others)
+
+
+def _get_watched_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+    caller = sys._getframe(1)
+    is_ours = type(loader) is SourceFileLoader and stacks.is_users(loader.path)
+    if not is_ours or caller.f_code.co_name != "exec_module" or "module" not in caller.f_locals:
+        return _get_code(loader, fullname)
+    from amkernel._editing import autoreload, modules
+
+    autoreload.start()
+    return modules.load(caller.f_locals["module"], loader, lambda: _get_code(loader, fullname))
+
+
+def _adopt_others(_report: dict[str, Any]) -> None:
+    """Find the user's modules that another loader has brought, such as pytest's, or that of compiled extensions."""
+    if len(sys.modules) == len(_seen):
+        return
+    names = sys.modules.copy()
+    for name in names.keys() - _seen:
+        module = names[name]
+        spec = vars(module).get("__spec__") if type(module) is type(sys) else None
+        if spec and spec.has_location and type(spec.loader) is not SourceFileLoader and stacks.is_users(spec.origin):
+            from amkernel._editing import autoreload, modules
+
+            autoreload.start()
+            modules.adopt(module, spec.origin)
+    _seen.clear()
+    _seen.update(names)
