@@ -5,7 +5,7 @@ linters:
   exclusions:
     presets: [comments, std-error-handling]
     rules:
-      - path: (^internal/(proctree|harness|e2e|bench|soak)/|_test\.go$)
+      - path: (^internal/(system/proctree|dev)/|_test\.go$)
         linters: [forbidigo]
   settings:
     forbidigo:
@@ -16,23 +16,76 @@ linters:
     depguard:
       rules:
         sdk:
-          files: ["!**/internal/mcp/stdio/**", "!**/internal/mcp/server/**", "!**/internal/mcp/streamable/*", "!**/internal/share/host/**", "!**/internal/proxy/**", "!**/internal/reach/*", "!$test"]
-          deny:
-            - pkg: github.com/modelcontextprotocol/go-sdk
-              desc: only stdio, streamable, server, host, proxy and reach know the SDK
-        leaves:
-          files: ["**/internal/run/frame/*", "**/internal/output/capture/*", "**/internal/output/picture/*", "**/internal/system/proctree/*", "**/internal/mcp/rpcline/*", "**/internal/system/names/*", "**/internal/system/files/*", "!$test"]
-          deny:
-            - pkg: amkernel/
-              desc: a leaf imports nothing of ours
-        direction:
-          files: ["**/internal/run/kernel/*", "**/internal/run/scheduler/*", "**/internal/output/artifact/*", "**/internal/output/reply/*", "**/internal/mcp/ticket/*", "!$test"]
-          deny:
-            - pkg: amkernel/internal/mcp/server
-              desc: imports point from the wire towards Python
-            - pkg: amkernel/internal/mcp/stdio
-              desc: imports point from the wire towards Python
-            - pkg: amkernel/internal/share/host
-              desc: imports point from the wire towards Python
+          files: ["!**/internal/mcp/**", "!**/internal/proxy/*", "!**/internal/reach/*", "!**/internal/view/chat/*", "!$test"]
+          deny: [{pkg: github.com/modelcontextprotocol/go-sdk, desc: "only mcp, proxy, reach and view/chat know the SDK"}]
+        product:
+          files: ["!**/internal/dev/**", "!$test"]
+          deny: [{pkg: amkernel/internal/dev, desc: the product uses no test rig}]
+        # Each folder may import only these of ours. app and cmd may import all; docs/architecture.md explains the order.
+        system:
+          files: ["**/internal/system/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system]
+          deny: &layers [{pkg: amkernel/, desc: that import runs against the layers}]
+        output:
+          files: ["**/internal/output/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output]
+          deny: *layers
+        python:
+          files: ["**/internal/python/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/python]
+          deny: *layers
+        memory:
+          files: ["**/internal/memory/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system]
+          deny: *layers
+        run:
+          files: ["**/internal/run/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/python, amkernel/internal/history$, amkernel/internal/run, amkernel/kernel_py]
+          deny: *layers
+        govern:
+          files: ["**/internal/govern/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/run, amkernel/internal/memory, amkernel/internal/govern, amkernel/kernel_py]
+          deny: *layers
+        mcp:
+          files: ["**/internal/mcp/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/run, amkernel/internal/govern$, amkernel/internal/mcp]
+          deny: *layers
+        proxy:
+          files: ["**/internal/proxy/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/mcp/rpcline]
+          deny: *layers
+        reach:
+          files: ["**/internal/reach/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/mcp/rpcline, amkernel/internal/proxy, amkernel/internal/cli/setup/confedit, amkernel/internal/reach]
+          deny: *layers
+        history:
+          files: ["**/internal/history/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/run, amkernel/internal/view/page, amkernel/internal/history]
+          deny: *layers
+        view:
+          files: ["**/internal/view/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/history, amkernel/internal/mcp/server, amkernel/internal/view]
+          deny: *layers
+        share:
+          files: ["**/internal/share/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/run, amkernel/internal/history$, amkernel/internal/mcp, amkernel/internal/share]
+          deny: *layers
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/python, amkernel/internal/mcp/rpcline, amkernel/internal/cli]
+          deny: *layers
 formatters:
   enable: [gofmt]

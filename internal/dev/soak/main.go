@@ -26,8 +26,11 @@ type part struct {
 }
 
 var parts = []part{
-	{"cells", 100_000, 3000, 0.35, cells},
-	{"kills", 1000, 30, 0.45, kills},
+	{"cells", 100_000, 3000, 0.25, cells},
+	{"kills", 1000, 30, 0.35, kills},
+	{"shutdown", 100, 4, 0.06, shutdowns},
+	{"cleaner", 100, 4, 0.06, emptiedFolders},
+	{"store", 100, 4, 0.08, sharedStore},
 	{"disk", 30, 2, 0.05, fullDisk},
 	{"descriptors", 150, 15, 0.05, fewDescriptors},
 	{"stall", 10, 1, 0.05, stalledClient},
