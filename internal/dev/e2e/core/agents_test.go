@@ -79,6 +79,6 @@ func TestADeadKernelNamesOurKill(t *testing.T) {
 
 func TestHelpersTakeWhatTheInstructionsShow(t *testing.T) {
 	c := serve(t)
-	c.Equal(`artifact("a.csv", "x,y", "text/csv")["mimeType"]`, `"text/csv"`)
+	c.Equal(`artifact("a.csv", "x,y", "text/csv")["declaredMimeType"]`, `"text/csv"`)
 	c.Equal(`issubclass(amkernel.PipError, Exception)`, "true")
 }

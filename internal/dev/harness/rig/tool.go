@@ -36,7 +36,10 @@ type Cell struct {
 	Artifacts []Artifact
 	Notices   []string
 	Earlier   []Cell
-	Restored  *struct{ ExecutionCount int }
+	Restored  *struct {
+		ExecutionCount int
+		Lost           []struct{ Name, Reason string }
+	}
 }
 
 // Artifact refers to stored bytes.
