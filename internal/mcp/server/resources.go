@@ -1,12 +1,9 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,7 +13,8 @@ import (
 
 func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceRequest) (mcp.Result, error) {
 	// One read at a time, until it is written, keeps memory flat when a client asks for all parts at once.
-	s.tickets(ctx, request).AwaitTurn()
+	turn := s.tickets(ctx, request)
+	turn.AwaitTurn()
 	uri := request.Params.URI
 	content, err := s.Store.Read(uri)
 	if err != nil {
@@ -30,9 +28,8 @@ func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceReq
 	case len(content.Data) == 0:
 		item.Blob = []byte{} // nil would make it text
 	case len(content.Data) > largeBlob:
-		runtime.GC() // the last part's copies, which would otherwise double the peak
 		item.Blob = []byte{}
-		return splicedBlob{answer, content.Data}, nil
+		turn.Carry(content.Data)
 	}
 	return answer, nil
 }
@@ -47,18 +44,3 @@ func readFailure(uri string, err, notFound error) *jsonrpc.Error {
 }
 
 const largeBlob = 1 << 20
-
-// splicedBlob encodes its data once, into its place. The SDK would copy and rescan it at each level of nesting.
-type splicedBlob struct {
-	*mcp.ReadResourceResult
-	data []byte
-}
-
-func (s splicedBlob) MarshalJSON() ([]byte, error) {
-	const opening = `"blob":"`
-	envelope, err := s.ReadResourceResult.MarshalJSON()
-	before, after, _ := bytes.Cut(envelope, []byte(opening))
-	encoded := make([]byte, 0, len(envelope)+base64.StdEncoding.EncodedLen(len(s.data)))
-	encoded = append(append(encoded, before...), opening...)
-	return append(base64.StdEncoding.AppendEncode(encoded, s.data), after...), err
-}

@@ -59,7 +59,7 @@ func (c *Conn) acceptBatch(line []byte) {
 	for _, member := range members {
 		c.accept(member, b)
 	}
-	c.answer(b, nil, nil)
+	c.answer(b, nil, nil, nil)
 }
 
 func (c *Conn) accept(line []byte, b *batch) {

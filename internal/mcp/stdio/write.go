@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"amkernel/internal/mcp/rpcline"
+	"amkernel/internal/mcp/ticket"
 )
 
 // maxErrorText keeps an error that quotes the request from growing with it.
@@ -20,7 +21,7 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 	response, isResponse := message.(*jsonrpc.Response)
 	if !isResponse {
 		line, err := jsonrpc.EncodeMessage(message)
-		if err == nil && !c.writeLine(line) {
+		if err == nil && !c.writeLine(line, nil) {
 			err = &jsonrpc.Error{Code: codeRejected, Message: "the connection was lost"}
 		}
 		return err
@@ -33,7 +34,7 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 	if !r.cancelled {
 		line = encodeResponse(r.wireID, response)
 	}
-	c.answer(r.batch, line, func(written bool) {
+	c.answer(r.batch, line, r.ticket, func(written bool) {
 		if r.ticket != nil {
 			r.ticket.Settle(written && !r.cancelled && response.Error == nil)
 			c.unsettled.Done()
@@ -90,16 +91,16 @@ func encodeResponse(id json.RawMessage, response *jsonrpc.Response) []byte {
 
 func (c *Conn) refuse(fault *rpcline.Fault, b *batch) {
 	b.expect()
-	c.answer(b, fault.Line(), nil)
+	c.answer(b, fault.Line(), nil, nil)
 }
 
-func (c *Conn) writeLine(line []byte) (written bool) {
+func (c *Conn) writeLine(line []byte, t *ticket.Ticket) (written bool) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	if c.ctx.Err() != nil {
 		return false
 	}
-	if _, err := c.out.Write(append(line, '\n')); err != nil {
+	if err := t.WriteReply(c.out, append(line, '\n')); err != nil {
 		_ = c.Close()
 		return false
 	}
@@ -123,13 +124,13 @@ func (b *batch) expect() {
 
 // answer writes a reply, or nothing if line is nil. A batch's member counts as written once it is in the batch, since
 // the members behind it wait for that.
-func (c *Conn) answer(b *batch, line []byte, settled func(written bool)) {
+func (c *Conn) answer(b *batch, line []byte, t *ticket.Ticket, settled func(written bool)) {
 	written := line != nil
 	if b != nil {
-		line = b.add(line)
+		line, t = b.add(t.Reply(line)), nil
 	}
 	if line != nil {
-		written = c.writeLine(line) && written
+		written = c.writeLine(line, t) && written
 	}
 	if settled != nil {
 		settled(written)

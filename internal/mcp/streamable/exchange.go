@@ -128,7 +128,7 @@ func (x *exchange) Write(data []byte) (int, error) {
 	if cause := context.Cause(x.ticket.Context()); cause != nil && !errors.Is(cause, scheduler.ErrCallerGone) {
 		return len(data), x.out.send(nil) // a cancelled call gets no reply
 	}
-	err := x.out.reply(payload)
+	err := x.out.reply(x.ticket.Reply(payload))
 	x.settle(err == nil && message.Error == nil)
 	return len(data), err
 }

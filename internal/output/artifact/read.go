@@ -7,9 +7,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // PartSize is the most that one Read returns. A larger artifact is read through its manifest.
@@ -109,12 +112,26 @@ func (s *Store) lease(uri string) (*lease, error) {
 	return l, nil
 }
 
+// verify checks the parts of a large artifact side by side.
 func (l *lease) verify() error {
+	if l.Size() <= PartSize {
+		return check(io.NewSectionReader(l, 0, l.Size()), l.sum)
+	}
+	var checks errgroup.Group
+	checks.SetLimit(runtime.GOMAXPROCS(0))
+	for i, sum := range l.entry.blob.parts {
+		offset, size := l.entry.blob.span(i)
+		checks.Go(func() error { return check(io.NewSectionReader(l, offset, size), sum) })
+	}
+	return checks.Wait()
+}
+
+func check(content io.Reader, sum digest) error {
 	hash := sha256.New()
-	if _, err := io.Copy(hash, io.NewSectionReader(l, 0, l.Size())); err != nil {
+	if _, err := io.Copy(hash, content); err != nil {
 		return err
 	}
-	if digest(hash.Sum(nil)) != l.sum {
+	if digest(hash.Sum(nil)) != sum {
 		return ErrCorrupt
 	}
 	return nil

@@ -50,6 +50,17 @@ class Driver:
         assert received == characters, f"received {received} characters, not {characters}"
         return elapsed
 
+    def analyse(self, cells: list[str], plots: int) -> int:
+        messages: list[dict[str, Any]] = []
+        started = self.start()
+        began = perf_counter_ns()
+        for code in cells:
+            reply = self.client.execute_interactive(code, output_hook=messages.append, timeout=PATIENCE)
+            assert reply["content"]["status"] == "ok", reply["content"]
+        elapsed = perf_counter_ns() - began
+        assert sum("image/png" in message["content"].get("data", ()) for message in messages) == plots
+        return started + elapsed
+
     def stop(self) -> None:
         if self.manager:
             self.client.stop_channels()

@@ -107,6 +107,18 @@ func (c *Client) Request(method string, params, result any) error {
 	}
 }
 
+// Measure sends a request, and returns the length of the next line without decoding it.
+func (c *Client) Measure(method string, params any) (length int, err error) {
+	for err = c.Send(c.NextID(), method, params); err == nil || errors.Is(err, bufio.ErrBufferFull); {
+		var piece []byte
+		piece, err = c.lines.ReadSlice('\n')
+		if length += len(piece); err == nil {
+			break
+		}
+	}
+	return length, err
+}
+
 // Initialize does the handshake.
 func (c *Client) Initialize() error {
 	err := c.Request("initialize", Object{
