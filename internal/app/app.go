@@ -55,7 +55,7 @@ func New(settings *Settings, options Options) (*App, error) {
 	}
 	b.addView(&b.ViewSettings, b.keeper.Store)
 	// The sandbox comes after all else that changes a launch.
-	for _, add := range []func() error{b.addEnvironments, b.addGovernance, b.addSandbox} {
+	for _, add := range []func() error{b.addEnvironments, b.addCheckpoints, b.addGovernance, b.addSandbox} {
 		err = errors.Join(err, add())
 	}
 	app := &App{Server: &b.server, closers: append(b.closers, b.kernels.Temp.Close)}
@@ -70,7 +70,7 @@ func newBuilder(s *Settings, options Options) *builder {
 	store := artifact.NewStore(temp.Ensure, int64(s.StoreBytes))
 	b.kernels = kernel.Config{
 		Workspace: b.workspace, PreviewBytes: int(s.PreviewBytes), InterruptGrace: s.InterruptGrace.Duration(),
-		KillDetached: s.KillDetached, Checkpoint: s.Checkpoint, Store: store, Temp: temp, Log: b.Log,
+		KillDetached: s.KillDetached, Store: store, Temp: temp, Log: b.Log,
 		Services: map[string]kernel.Service{"message.send": mail.SendFromCell},
 	}
 	b.server = server.Server{

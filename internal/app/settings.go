@@ -16,7 +16,7 @@ type Settings struct {
 	InterruptGrace units.Seconds `default:"10" help:"How long a cell past a limit may ignore the interrupt before its kernel is killed."`
 	KillDetached   bool          `help:"Also end processes that have left the kernel's process group."`
 	MaxKernels     int           `default:"16" help:"How many named kernels may exist at once."`
-	Checkpoint     string        `enum:"auto,always,save,off" default:"auto" help:"When to take the checkpoints that 'restore' needs: auto, always, save or off."`
+	Checkpoint     string        `enum:"auto,always,fork,save,off" default:"auto" help:"When to take the checkpoints that 'restore' needs: auto, always, fork, save or off."`
 	IdleHibernate  units.Seconds `placeholder:"SECONDS" help:"Save a kernel that has been idle this long to a file, and end its process."`
 	DataDirSetting
 	HistorySettings

@@ -16,7 +16,7 @@ HOME = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(HOME))
 
 START, EXECUTE, SAVE, LOAD, REPLY = range(1, 6)
-READY, CHECKPOINT, STARTED, DONE, SAVED, LOADED, REQUEST = range(16, 23)
+READY, _, STARTED, DONE, SAVED, LOADED, REQUEST = range(16, 23)
 PATIENCE = 60
 FOLLOW_UP = 1
 
@@ -61,7 +61,7 @@ class Kernel:
             os.close(descriptor)
         self.executions = 0
         self.answer = lambda head, body: ({}, b"")
-        settings = {"workspace": str(workspace), "previewBytes": 24000, "checkpoint": "off", "stateDir": ""}
+        settings = {"workspace": str(workspace), "previewBytes": 24000, "checkpoint": "off"}
         self.send(START, {**settings, **start})
         self.ready = self.expect(READY)
 

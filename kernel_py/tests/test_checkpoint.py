@@ -1,135 +1,101 @@
+import json
 import os
 import signal
+import socket
+import struct
 import sys
 import unittest
-from unittest import mock
 
-from driver import CHECKPOINT, EXECUTE, STARTED
+from driver import SAVE, SAVED
 from snapshot_driver import SnapshotTest
 
 
-@unittest.skipUnless(sys.platform == "linux", "needs a clone")
+@unittest.skipIf(sys.platform == "win32", "needs fork")
 class FrozenCopy(SnapshotTest):
-    """This process stands in for the keeper, so the copies are its children."""
+    mode = "auto"
 
     def setUp(self):
         super().setUp()
-        self.start(checkpoint="always", stateDir=str(self.workspace))
+        self.start(checkpoint=self.mode)
+        # The driver passes only the four pipes, so the kernel makes the chute itself.
+        address = str(self.workspace / "chute")
+        self.cell(f"""
+import socket
+from amkernel._core import settings
+chute = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+chute.bind({address!r})
+settings.start["chute"] = chute.detach()
+del chute, settings
+""")
+        self.chute = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.addCleanup(self.chute.close)
+        self.chute.connect(address)
 
-    def checkpointed(self, code):
-        self.kernel.executions += 1
-        self.kernel.send(EXECUTE, {"execution": self.kernel.executions}, code.encode())
-        copy = self.kernel.expect(CHECKPOINT)
-        self.addCleanup(os.waitpid, copy["pid"], 0)
-        self.addCleanup(os.kill, copy["pid"], signal.SIGKILL)
-        self.kernel.expect(STARTED)
-        self.assertNotIn("error", self.kernel.finish())
-        return copy
+    def freeze(self):
+        """Return the line to a new copy, and its id."""
+        ours, theirs = socket.socketpair()
+        self.addCleanup(ours.close)
+        with theirs:
+            socket.send_fds(self.chute, [b"1"], [theirs.fileno()])
+            self.kernel.send(SAVE, {"id": 1, "line": True, "execution": self.kernel.executions})
+            pid = self.kernel.expect(SAVED)["pid"]
+        if os.getpgid(pid) == pid and sys.platform == "linux" and self.mode == "auto":
+            self.addCleanup(os.waitpid, pid, 0)  # this process stands in for the keeper
+            self.addCleanup(os.kill, pid, signal.SIGKILL)
+        return ours, pid
 
-    def thaw(self, copy):
-        os.kill(copy["pid"], signal.SIGUSR1)
-        self.assertEqual(os.waitid(os.P_PID, copy["pid"], os.WEXITED | os.WNOWAIT).si_status, 0)
-        os.rename(copy["path"], self.path)
+    def thaw(self, line):
+        order = json.dumps({"path": str(self.path), "execution": 1}).encode()
+        line.sendall(struct.pack(">2sBBII", b"AK", 1, SAVE, len(order), 0) + order)
+        size = struct.unpack(">4xI4x", line.recv(12, socket.MSG_WAITALL))[0]
+        self.assertNotIn("error", json.loads(line.recv(size, socket.MSG_WAITALL)))
 
-    def test_it_holds_the_state_before_the_cell_and_nothing_else(self):
+    def test_it_holds_the_state_of_its_moment_and_nothing_else(self):
         self.cell("""
-import os, signal
+import os, random
 x, log, events = [1], open("log", "w"), []
 log.write("unflushed")
 os.register_at_fork(before=lambda: events.append("fork"), after_in_child=lambda: open("ran", "w"))
-signal.signal(signal.SIGCHLD, lambda *_: events.append("child"))
 class Flusher:
     def __reduce__(self):
         log.flush()
         return int, ()
 flusher = Flusher()
 """)
-        copy = self.checkpointed("x.append(2)")
-        self.assertEqual(os.getpgid(copy["pid"]), copy["pid"])
-        self.thaw(copy)
-        self.checkpointed("assert not events\ntry: assert not os.wait()\nexcept ChildProcessError: pass")
+        line, pid = self.freeze()
+        self.assertEqual(os.getpgid(pid), pid)
+        drawn = self.cell("x.append(2); random.random()").json
+        self.thaw(line)
+        self.thaw(line)
+        self.assertEqual(self.cell("try: events.append(os.wait())\nexcept ChildProcessError: pass\nevents").json, [])
         self.assertEqual((self.workspace / "log").read_text(), "")
         self.assertFalse((self.workspace / "ran").exists())
         self.assert_lost(self.load(), log="open file")
-        self.assertEqual(self.cell("x").json, [1])
+        self.assertEqual(self.cell("x, random.random()").json, [[1], drawn])
 
     def test_threads_that_fight_for_the_gil_spoil_no_copy(self):
         self.cell("""
 import sys, threading
 sys.setswitchinterval(0.0005)
-ballast = [str(n) for n in range(200_000)]
+ballast = [str(n) for n in range(20_000)]
 def spin():
     while True: pass
 for _ in range(2): threading.Thread(target=spin, daemon=True).start()
 """)
-        for n in range(10):
-            self.thaw(self.checkpointed(f"n = {n}; assert sys.getswitchinterval() == 0.0005"))
+        for n in range(5):
+            self.assertEqual(self.cell(f"n = {n}; sys.getswitchinterval()").json, 0.0005)
+            self.thaw(self.freeze()[0])
         self.load()
-        self.assertEqual(self.cell("n, len(ballast)").json, [8, 200_000])
+        self.assertEqual(self.cell("n, len(ballast)").json, [4, 20_000])
+
+    def test_a_handler_of_sigchld_hears_nothing(self):
+        self.cell("import signal; heard = []; signal.signal(signal.SIGCHLD, lambda *_: heard.append(1))")
+        self.assertNotIn("error", self.save(plainOnly=True))
+        self.assertEqual(self.cell("heard").json, [])
 
 
-class SaveMode(SnapshotTest):
-    def test_a_save_gives_way_and_the_next_one_completes(self):
-        self.start(checkpoint="save", stateDir=str(self.workspace))
-        os.mkfifo(self.workspace / "saving")
-        self.cell("""
-import amkernel._state.save, time
-amkernel._state.save.PATIENCE = 999
-class Slow:
-    def __reduce__(self):
-        open("saving", "w").close()
-        time.sleep(999)
-slow = Slow()
-""")
-        (self.workspace / "saving").read_text()
-        self.assertNotIn("notices", self.cell("slow = 5"))
-        checkpoint = self.kernel.expect(CHECKPOINT)
-        self.assertEqual((checkpoint["execution"], "pid" in checkpoint), (2, False))
-        os.rename(checkpoint["path"], self.path)
-        self.assertEqual(sorted(os.listdir(self.workspace)), ["saving", self.path.name])
-        self.load()
-        self.assertEqual(self.cell("slow").json, 5)
-
-
-@unittest.skipUnless(sys.platform == "linux", "reads /proc")
-class Cost(unittest.TestCase):
-    """Runs the budget against a made-up clock and kernel."""
-
-    def run_cells(self, size, seconds, fault_seconds=0.0, available=1 << 40, cells=2000, crowd=1):
-        from amkernel._state import budget as module
-
-        now = faults = system_time = copies = 0
-        with mock.patch.multiple(
-            module,
-            monotonic=lambda: now,
-            process_time=lambda: 0,
-            running_and_waiting=lambda: (now * 1e9 / crowd, now * 1e9 * (1 - 1 / crowd)),
-            resident_bytes=lambda: size,
-            available_bytes=lambda: available,
-            faults_and_system_time=lambda: (faults, system_time),
-        ):
-            budget = module.Budget()
-            for _ in range(cells):
-                penalty = 0
-                if budget.allows():
-                    began, now, copies, penalty = now, now + 0.01, copies + 1, fault_seconds
-                    budget.record_copy(began)
-                    faults, system_time = faults + (penalty and size // 4096), system_time + penalty / crowd
-                now += seconds + penalty
-                budget.record_cell(seconds + penalty)
-        return copies, now / (cells * seconds) - 1
-
-    def test_a_small_kernel_is_copied_unless_the_last_copy_is_recent(self):
-        self.assertEqual(self.run_cells(511 << 20, 0.1, fault_seconds=1)[0], 2000)
-        self.assertEqual(self.run_cells(511 << 20, 0.05)[0], 1000)
-
-    def test_a_large_kernel_spends_its_share(self):
-        for crowd in (1, 4):  # processes on the kernel's core
-            self.assertAlmostEqual(self.run_cells(1 << 30, 0.14, fault_seconds=1.8, crowd=crowd)[1], 0.05, delta=0.007)
-        self.assertEqual(self.run_cells(1 << 30, 1)[0], 2000)
-
-    def test_a_large_kernel_is_not_copied_when_memory_is_short(self):
-        self.assertEqual(self.run_cells(1 << 30, 1, available=1 << 29)[0], 0)
+class PortableCopy(FrozenCopy):
+    mode = "fork"
 
 
 if __name__ == "__main__":

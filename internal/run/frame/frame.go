@@ -31,12 +31,13 @@ const (
 	Save
 	Load
 	Reply
+	Leave
 )
 
 // From Python to Go.
 const (
 	Ready Kind = iota + 16
-	Checkpoint
+	_
 	Started
 	Done
 	Saved

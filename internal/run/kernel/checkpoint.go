@@ -1,156 +1,183 @@
 package kernel
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
+	"sync"
 
+	"amkernel/internal/run/checkpoint"
 	"amkernel/internal/run/frame"
-	"amkernel/internal/system/files"
-	"amkernel/internal/system/proctree"
 )
 
-// A checkpoint is the state after one execution: a file, or a frozen copy that will write that file.
-type checkpoint struct {
-	execution int
-	path      string
-	frozen    *proctree.Adopted
+// orders are those for checkpoints that one process has not answered, and the copies that it has made.
+type orders struct {
+	mu     sync.Mutex
+	lastID int
+	open   map[int]*order
+	copies int  // each needs the keeper
+	closed bool // the process itself no longer does
 }
 
-func (c *checkpoint) discard() {
-	if c.frozen != nil {
-		_ = c.frozen.Kill()
+// An order is a checkpoint.Order as Python gets it.
+type order struct {
+	checkpoint.Order
+	ID       int  `json:"id"`
+	Line     bool `json:"line,omitempty"`     // the descriptor for a copy has been sent ahead
+	Children int  `json:"children,omitempty"` // processes beside the kernel
+
+	taking *checkpoint.Taking
+	line   *line
+	detach func() bool
+}
+
+// Take implements checkpoint.Source.
+func (p *process) Take(taking *checkpoint.Taking) { p.send(frame.Save, p.newOrder(taking), nil) }
+
+// Memory implements checkpoint.Source.
+func (p *process) Memory(enough int64) (own, copies int64) { return p.tree.Memory(enough) }
+
+func (p *process) newOrder(taking *checkpoint.Taking) *order {
+	o := &order{Order: taking.Order, taking: taking}
+	if o.Survey {
+		usage, _ := p.tree.Usage()
+		o.Children = usage.Processes - p.ownProcesses
 	}
-	_ = os.Remove(c.path)
+	orders := &p.orders
+	orders.mu.Lock()
+	defer orders.mu.Unlock()
+	orders.lastID++
+	o.ID, o.line = orders.lastID, p.chute.sendLine(orders.lastID)
+	o.Line, orders.open[o.ID] = o.line != nil, o
+	o.detach = context.AfterFunc(p.alive, func() {
+		_ = p.finishOrder(answer{ID: o.ID, Report: checkpoint.Report{Error: "the kernel ended: " + p.causeOfDeath()}})
+	})
+	return o
 }
 
-// usable is false for a copy that was killed before it wrote its file, and for a file that was removed.
-func (c *checkpoint) usable() bool {
-	if c.frozen != nil {
-		select {
-		case <-c.frozen.Done():
-		default:
-			return true
-		}
+type answer struct {
+	checkpoint.Report
+	ID, Pid int
+}
+
+func (p *process) takeAnswer(head json.RawMessage) error {
+	var a answer
+	if err := json.Unmarshal(head, &a); err != nil {
+		return fmt.Errorf("%w: %w", frame.ErrMalformed, err)
 	}
-	return files.Exists(c.path)
+	return p.finishOrder(a)
 }
 
-// checkpoints are guarded by Kernel.mu.
-type checkpoints struct {
-	kept             []*checkpoint // oldest first
-	latest, previous int           // the last two executions that had any code
-}
-
-func (c *checkpoints) noteCell(execution int, code string) {
-	if strings.TrimSpace(code) != "" {
-		c.previous, c.latest = c.latest, execution
+func (p *process) finishOrder(a answer) error {
+	p.orders.mu.Lock()
+	o := p.orders.open[a.ID]
+	delete(p.orders.open, a.ID)
+	p.orders.mu.Unlock()
+	if o == nil {
+		return fmt.Errorf("%w: there is no order %d", frame.ErrMalformed, a.ID)
 	}
-}
-
-// newestBefore returns the newest checkpoint that holds nothing of the given execution, or nil.
-func (c *checkpoints) newestBefore(execution int) *checkpoint {
-	for _, candidate := range slices.Backward(c.kept) {
-		if candidate.execution < execution {
-			return candidate
-		}
+	o.detach()
+	made, err := p.adopt(o.line, a.Pid)
+	if err != nil {
+		a.Error = err.Error()
 	}
+	o.taking.Finish(a.Report, made)
 	return nil
 }
 
-// takeCheckpoint keeps a new checkpoint and the one that undoes the latest cell, and discards the rest.
-func (k *Kernel) takeCheckpoint(p *process, f frame.Frame) error {
+// countCopies ends the keeper once neither the process nor any copy needs it, and reports whether it has.
+func (p *process) countCopies(change int, closing bool) (ended bool, err error) {
+	orders := &p.orders
+	orders.mu.Lock()
+	orders.copies, orders.closed = orders.copies+change, orders.closed || closing
+	ended = orders.closed && orders.copies == 0
+	orders.mu.Unlock()
+	if ended {
+		err = p.tree.Close()
+	}
+	return ended, err
+}
+
+// serveCheckpoints answers the requests whose names begin with "checkpoint.".
+func (p *process) serveCheckpoints(ctx context.Context, op string, r Request) (any, error) {
 	var head struct {
-		Execution, Pid int
-		Path           string
+		ID               int
+		Name, Checkpoint string
 	}
-	if err := f.Decode(&head); err != nil {
-		return err
+	if err := json.Unmarshal(r.Head, &head); err != nil {
+		return nil, err
 	}
-	if filepath.Dir(filepath.Clean(head.Path)) != p.StateDir {
-		return fmt.Errorf("%w: a checkpoint lies outside the state directory", frame.ErrMalformed)
-	}
-	taken := &checkpoint{execution: head.Execution, path: head.Path}
-	if head.Pid != 0 {
-		var err error
-		if taken.frozen, err = p.tree.Adopt(head.Pid); err != nil {
-			k.config.Log.Warn("a checkpoint was lost", "kernel", k.name, "error", err)
-			return nil
+	switch op {
+	case "checkpoint.name":
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
+		taking, err := p.timeline.Name(head.Name)
+		if err != nil {
+			return nil, raiseAs("ValueError", err)
+		}
+		return p.newOrder(taking), nil
+	case "checkpoint.taken":
+		return nil, p.takeAnswer(r.Head)
+	case "checkpoint.recall":
+		path, err := p.recall(ctx, head.Name, head.Checkpoint)
+		return path, raiseAs("RecallError", err)
 	}
+	p.orders.mu.Lock()
+	o := p.orders.open[head.ID]
+	p.orders.mu.Unlock()
+	if o == nil {
+		return nil, errors.New("no checkpoint was ordered")
+	}
+	return o.taking.File()
+}
+
+func (p *process) recall(ctx context.Context, name, ref string) (string, error) {
+	c, err := p.timeline.Pick(ref, checkpoint.Recall)
+	if err != nil {
+		return "", err
+	}
+	defer p.timeline.Release(c)
+	return p.timeline.Variable(ctx, c, name)
+}
+
+// place says what the kernel would load an earlier session's state into.
+func (k *Kernel) place() (checkpoint.Place, error) {
+	workspace, err := k.config.Workspace()
+	if err != nil {
+		return checkpoint.Place{}, err
+	}
+	python, err := k.interpreter(workspace, nil)
+	return checkpoint.Place{Kernel: k.name, Workspace: workspace, Python: python.Path}, err
+}
+
+// purpose is what a restore that names no checkpoint is for.
+func (k *Kernel) purpose() checkpoint.Purpose {
 	k.mu.Lock()
-	all := append(slices.Clone(k.checkpoints.kept), taken)
-	var kept []*checkpoint
-	if p == k.process {
-		k.checkpoints.kept = all
-		if undo := k.checkpoints.newestBefore(k.checkpoints.latest); undo != nil && undo != taken {
-			kept = append(kept, undo)
-		}
-		kept = append(kept, taken)
-		k.checkpoints.kept = kept
-	} else {
-		all = []*checkpoint{taken}
-	}
+	state, p := k.state, k.process
 	k.mu.Unlock()
-	for _, c := range all {
-		if !slices.ContainsFunc(kept, func(other *checkpoint) bool { return other.path == c.path }) {
-			c.discard()
-		}
+	if state == Dead || state == Alive && p.gone() {
+		return checkpoint.Recover
 	}
-	return nil
-}
-
-// forgetCheckpoints goes with closing their process, which ends the copies and removes the files.
-func (k *Kernel) forgetCheckpoints() { k.setCheckpoints(checkpoints{}) }
-
-func (k *Kernel) setCheckpoints(c checkpoints) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.checkpoints = c
-}
-
-// pickCheckpoint returns what a restore would bring back now, or why it would fail.
-func (k *Kernel) pickCheckpoint() (*checkpoint, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	c, live := &k.checkpoints, k.state == Hibernated || k.state == Alive && !k.process.gone()
-	c.kept = slices.DeleteFunc(c.kept, func(kept *checkpoint) bool { return !kept.usable() })
-	if !live && len(c.kept) > 0 {
-		return c.kept[len(c.kept)-1], nil
-	}
-	undo := c.newestBefore(c.latest)
-	switch {
-	case undo == nil && k.config.Checkpoint == "off":
-		return nil, errors.New("there is no checkpoint to restore, as the server runs with --checkpoint off")
-	case undo == nil:
-		return nil, errors.New("there is no checkpoint to restore from before the latest cell")
-	case undo.execution < c.previous:
-		return nil, fmt.Errorf("the checkpoint, of execution %d, is older than the state before the latest cell, so restoring it would undo more than that cell", undo.execution)
-	}
-	return undo, nil
+	return checkpoint.Undo
 }
 
 // CanRestore says why a restore would be refused once the running cell, if any, has been ended.
-func (k *Kernel) CanRestore(string) error {
-	_, err := k.pickCheckpoint()
-	return err
-}
+func (k *Kernel) CanRestore(ref string) error { return k.timeline.Check(ref, k.purpose()) }
 
 // restorable is the execution whose state a restore would bring back, if any.
 func (k *Kernel) restorable() *int {
-	if c, err := k.pickCheckpoint(); err == nil {
-		return &c.execution
+	if c := k.timeline.Peek(k.purpose()); c != nil {
+		return new(c.Execution)
 	}
 	return nil
 }
 
 // recoveryAdvice tells the caller of a dead kernel what it can do.
 func (k *Kernel) recoveryAdvice() string {
-	if execution := k.restorable(); execution != nil {
-		return fmt.Sprintf("Call with `restore: true` to get back the variables as they were after execution %d, or with `reset: true` to start afresh.", *execution)
+	if c := k.timeline.Peek(checkpoint.Recover); c != nil {
+		return fmt.Sprintf("Call with `restore: true` to get back the variables as they were %v, or with `reset: true` to start afresh.", c)
 	}
 	return "Its variables are lost, and there is no checkpoint. Call with `reset: true` to start afresh."
 }

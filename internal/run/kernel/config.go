@@ -10,6 +10,7 @@ import (
 	"amkernel/internal/output/artifact"
 	"amkernel/internal/output/record"
 	"amkernel/internal/python/interpreter"
+	"amkernel/internal/run/checkpoint"
 	"amkernel/internal/system/proctree"
 	"amkernel/internal/system/tempdir"
 )
@@ -24,7 +25,8 @@ type Config struct {
 	InterruptGrace time.Duration
 	KillDetached   bool
 	MaxMemory      int64
-	Checkpoint     string // auto, always, save or off
+	Checkpoints    *checkpoint.Config
+	Confined       bool // a sandbox has to be shown the folder of the snapshots
 	Store          *artifact.Store
 	Temp           *tempdir.Dir
 	Log            *slog.Logger
@@ -41,12 +43,14 @@ type Launch struct {
 	Python    interpreter.Python
 	Workspace string
 	SourceDir string         // the unpacked Python side
-	StateDir  string         // where this process keeps checkpoints; it may not exist yet
+	StateDir  string         // where the kernel writes snapshots; set only if it is confined
 	Settings  map[string]any // the head of `start`
 	Notices   []string       // for the first result of a fresh kernel
 
 	// Intact, if set, is asked before each cell. An error keeps the cell from running.
 	Intact func() error
+
+	timeline *checkpoint.Timeline
 }
 
 // An Observer is told of each cell that is about to be sent to Python, and may keep it from running by an error.
@@ -68,6 +72,9 @@ type Request struct {
 	Agent  string // of the latest cell
 	Cell   *Cell  // nil between cells
 }
+
+// Checkpoints lists what the kernel can restore now.
+func (r Request) Checkpoints() []checkpoint.Info { return r.Launch.timeline.List() }
 
 // A Body is a Service's value that travels as the reply's body.
 type Body struct {

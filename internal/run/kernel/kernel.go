@@ -2,14 +2,20 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
-	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"amkernel/internal/output/record"
+	"amkernel/internal/python/interpreter"
+	"amkernel/internal/run/checkpoint"
 	"amkernel/internal/run/frame"
 )
+
+// lastSave is how long an orderly exit waits for the variables to reach the disk.
+const lastSave = 3 * time.Second
 
 // State is what a kernel has between cells.
 type State string
@@ -34,20 +40,25 @@ type Kernel struct {
 	records int    // in that session
 	head    string // the id of the record that left the present state; empty in a fresh kernel
 
+	timeline  *checkpoint.Timeline
+	inherited inherited
+	livesOn   *[]string // the variables that Save has kept, if no cell has run since
+
 	// Only the goroutine that runs cells writes these, and it locks to do so.
-	mu          sync.Mutex
-	state       State
-	process     *process // kept while Dead, since its keeper holds the checkpoint
-	executions  int
-	runtime     record.Runtime // last known
-	checkpoints checkpoints
-	sleeping    sleeping
+	mu         sync.Mutex
+	state      State
+	process    *process // kept while Dead, for the cause
+	executions int
+	runtime    record.Runtime     // last known
+	python     interpreter.Python // that holds or saved the state, if any
 }
 
 // New returns a kernel that starts nothing until its first cell.
 func New(name string, config *Config) *Kernel {
 	output := &collector{Recorder: record.NewRecorder(config.Store, config.PreviewBytes)}
-	return &Kernel{name: name, config: config, output: output, aborted: newLatch(), state: Unstarted, session: record.NewSession()}
+	k := &Kernel{name: name, config: config, output: output, aborted: newLatch(), state: Unstarted, session: record.NewSession()}
+	k.timeline = checkpoint.New(config.Checkpoints, k.place)
+	return k
 }
 
 // Run takes a cell through the kernel. An error means that the cell was refused and did not run.
@@ -85,18 +96,13 @@ func (k *Kernel) Run(cell *Cell) (*record.Record, error) {
 func (k *Kernel) prepare(cell *Cell, r *record.Record) *record.Error {
 	if k.state == Alive && k.process.gone() {
 		k.become(Dead, k.process, k.executions)
+		k.timeline.Attach(nil)
 	}
-	if resumed := k.sleeping.path; k.state == Hibernated {
-		defer func() {
-			if k.state != Hibernated {
-				_ = os.Remove(resumed)
-			}
-		}()
-	}
+	k.livesOn = nil
 	var failure *record.Error
 	switch {
 	case cell.Restore:
-		failure = k.restore(r)
+		failure = k.restore(cell.Checkpoint, r)
 	case cell.Reset || k.state == Unstarted:
 		failure = k.startAfresh(cell)
 	case k.state == Hibernated:
@@ -112,6 +118,9 @@ func (k *Kernel) prepare(cell *Cell, r *record.Record) *record.Error {
 
 func (k *Kernel) startAfresh(cell *Cell) *record.Error {
 	// The new process starts while the old one exits, and gets no cell until that is gone.
+	k.flush()
+	k.timeline.Reset()
+	k.inherited.giveUp()
 	old, retired := k.forget(), make(chan error, 1)
 	go func() { retired <- old.retire() }()
 	p, err := k.launch(cell)
@@ -123,7 +132,7 @@ func (k *Kernel) startAfresh(cell *Cell) *record.Error {
 		return newError("KernelStartError", err.Error(), nil)
 	}
 	k.become(Alive, p, 0)
-	k.session, k.records, k.head = record.NewSession(), 0, ""
+	k.timeline.Attach(p)
 	k.pending = append(k.pending, p.Notices...)
 	return nil
 }
@@ -154,8 +163,8 @@ func (k *Kernel) execute(cell *Cell, r *record.Record) {
 	p := k.process
 	k.mu.Lock()
 	k.executions, k.head = r.Execution, r.ID
-	k.checkpoints.noteCell(k.executions, cell.Code)
 	k.mu.Unlock()
+	k.timeline.Begin(checkpoint.Step{Record: r.ID, Execution: r.Execution}, strings.TrimSpace(cell.Code) != "")
 
 	p.sync()
 	k.output.open(cell)
@@ -168,6 +177,7 @@ func (k *Kernel) execute(cell *Cell, r *record.Record) {
 	e.run()
 	p.sync()
 
+	k.pending = append(k.pending, k.timeline.End(e.duration, e.done != nil)...)
 	if r.Duration = e.duration; e.done == nil {
 		k.become(Dead, p, k.executions)
 		r.Status, r.Error = record.KernelKilled, k.deathError(e, p)
@@ -200,26 +210,35 @@ func (k *Kernel) become(state State, p *process, executions int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if p != nil && p != k.process {
-		k.runtime = p.runtime
+		k.runtime, k.python = p.runtime, p.Python
+	} else if state == Unstarted {
+		k.python = interpreter.Python{}
 	}
 	k.state, k.process, k.executions = state, p, executions
 }
-
-// discard ends the process and forgets its state.
-func (k *Kernel) discard() error { return k.forget().retire() }
 
 // forget returns the process, if any, which the caller must retire.
 func (k *Kernel) forget() *process {
 	p := k.process
 	k.become(Unstarted, nil, 0)
-	k.forgetSleep()
-	k.forgetCheckpoints()
+	k.session, k.records, k.head = record.NewSession(), 0, ""
 	return p
 }
 
 // Close ends the process, giving an idle one time to exit normally. The record holds what it wrote last.
 func (k *Kernel) Close() (*record.Record, error) {
-	err := k.discard()
+	ctx, cancel := k.within(lastSave, 2*abortGrace)
+	defer cancel()
+	k.flush()
+	shelved := make(chan error, 1)
+	go func() { shelved <- k.timeline.Close(ctx) }()
+	var err error
+	if old := k.forget(); k.livesOn != nil {
+		err = old.leave(*k.livesOn)
+	} else {
+		err = old.retire()
+	}
+	err = errors.Join(err, <-shelved)
 	r := &record.Record{Kernel: k.name, Status: record.Completed}
 	k.conclude(r)
 	return r, err
@@ -227,9 +246,7 @@ func (k *Kernel) Close() (*record.Record, error) {
 
 // Free is Close for a kernel whose state nobody wants any more.
 func (k *Kernel) Free() (*record.Record, error) {
-	if k.state == Hibernated {
-		_ = os.Remove(k.sleeping.path)
-	}
+	k.inherited.giveUp()
 	return k.Close()
 }
 

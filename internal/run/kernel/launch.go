@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"amkernel/internal/output/capture"
@@ -22,8 +21,6 @@ import (
 
 // startTimeout allows for a cold network drive or a virus scanner.
 const startTimeout = time.Minute
-
-var launches atomic.Int64
 
 // launch starts a process and waits until it is ready. The kernel's own process is left as it is.
 // waiting, unless nil, is the cell that is told of the search for an interpreter, and can stop it.
@@ -62,8 +59,7 @@ func (k *Kernel) planLaunch(waiting *Cell) (*Launch, error) {
 		return nil, fmt.Errorf("unpacking the Python side: %w", err)
 	}
 	plan := &Launch{
-		Kernel: k.name, Python: python, Workspace: workspace, SourceDir: sourceDir,
-		StateDir: filepath.Join(config.Temp.Path(), "state-"+strconv.FormatInt(launches.Add(1), 10)),
+		Kernel: k.name, Python: python, Workspace: workspace, SourceDir: sourceDir, timeline: k.timeline,
 		Spec: proctree.Spec{
 			Path: python.Path, Args: []string{"-X", "utf8", filepath.Join(sourceDir, kernelpy.Boot)},
 			Dir: workspace, Env: python.Environ(os.Environ()), KillDetached: config.KillDetached, MaxMemory: config.MaxMemory,
@@ -71,7 +67,12 @@ func (k *Kernel) planLaunch(waiting *Cell) (*Launch, error) {
 	}
 	plan.Settings = map[string]any{
 		"workspace": workspace, "previewBytes": config.PreviewBytes, "graceSeconds": config.InterruptGrace.Seconds(),
-		"checkpoint": config.Checkpoint, "stateDir": plan.StateDir,
+		"checkpoint": config.Checkpoints.Mode.Method(),
+	}
+	if config.Confined {
+		if plan.StateDir, err = k.timeline.Dir(); err != nil {
+			return nil, err
+		}
 	}
 	for _, prepare := range config.Prepare {
 		if err := prepare(plan); err != nil {
@@ -81,16 +82,12 @@ func (k *Kernel) planLaunch(waiting *Cell) (*Launch, error) {
 	return plan, nil
 }
 
-// ensureDir creates a directory inside the server's temporary one.
-func (k *Kernel) ensureDir(dir string) error {
-	if _, err := k.config.Temp.Ensure(); err != nil {
-		return err
-	}
-	return os.MkdirAll(dir, 0o700)
-}
+// mendSources puts the Python side back if a cleaner has removed it, for a copy that has yet to import its saver.
+func (p *process) mendSources() { _, _ = kernelpy.Unpack(p.kernel.config.Temp.Ensure) }
 
 func (k *Kernel) spawn(plan *Launch) (*process, error) {
 	p := &process{kernel: k, Launch: plan, events: make(chan frame.Frame, 4)}
+	p.orders.open = map[int]*order{}
 	p.trace.arrived = make(chan struct{}, 1)
 	var failure error
 	var childEnds []*os.File
@@ -119,9 +116,13 @@ func (k *Kernel) spawn(plan *Launch) (*process, error) {
 	drained(func(data []byte) { p.write(1, data) })
 	if failure == nil {
 		spec := plan.Spec
-		spec.Extra, spec.Stdout, spec.Stderr = childEnds[:4], childEnds[4], childEnds[5]
+		spec.Extra, spec.Stdout, spec.Stderr = childEnds[:4:4], childEnds[4], childEnds[5]
 		for _, number := range proctree.Inherited(spec.Extra) {
 			spec.Args = append(spec.Args, strconv.FormatUint(uint64(number), 10))
+		}
+		if chute := p.chute.open(); chute != nil {
+			spec.Extra, childEnds = append(spec.Extra, chute), append(childEnds, chute)
+			plan.Settings["chute"] = proctree.Inherited(spec.Extra)[4]
 		}
 		p.tree, failure = proctree.Start(spec)
 	}
@@ -151,11 +152,11 @@ func (p *process) greet() error {
 
 // interpreter is the one that holds or saved the kernel's state, even if a search would now find another.
 func (k *Kernel) interpreter(workspace string, waiting *Cell) (interpreter.Python, error) {
-	switch {
-	case k.process != nil:
-		return k.process.Python, nil
-	case k.sleeping.python.Path != "":
-		return k.sleeping.python, nil
+	k.mu.Lock()
+	known := k.python
+	k.mu.Unlock()
+	if known.Path != "" {
+		return known, nil
 	}
 	if waiting == nil {
 		return k.config.FindPython(context.Background(), workspace, io.Discard)

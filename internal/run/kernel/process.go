@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,9 @@ const (
 
 	// lastFrames bounds the wait for a dead process's frames, whose pipe a descendant may be holding open.
 	lastFrames = 200 * time.Millisecond
+
+	// groupExit bounds the wait for a killed group to go.
+	groupExit = 250 * time.Millisecond
 
 	// atomicWrite is what an empty pipe takes without blocking, on every system.
 	atomicWrite = 2048
@@ -45,6 +49,10 @@ type process struct {
 
 	events   chan frame.Frame // answers to commands; bodies are not kept
 	requests requests
+	sending  sync.Mutex
+
+	orders orders
+	chute  chute
 
 	alive    context.Context // ends when the process has exited, its last frames are in events and its group is killed
 	markGone context.CancelFunc
@@ -115,8 +123,8 @@ func (p *process) readEvents() error {
 		case err != nil:
 		case f.Kind == frame.Request:
 			err = p.takeRequest(f)
-		case f.Kind == frame.Checkpoint:
-			err = p.kernel.takeCheckpoint(p, f)
+		case f.Kind == frame.Saved:
+			err = p.takeAnswer(f.Head)
 		default:
 			select {
 			case p.events <- f:
@@ -136,8 +144,13 @@ func unexpected(f frame.Frame) error {
 
 // send never blocks on a process that does not read, and leaves it to the watcher to report one that has gone.
 func (p *process) send(kind frame.Kind, head any, body []byte) {
-	write := func() { _ = frame.Write(p.commands, kind, head, body) }
-	if cell, ok := head.(executeHead); ok && len(cell.Packages) == 0 && cell.Stdin == nil && len(body) < atomicWrite {
+	write := func() {
+		p.sending.Lock()
+		defer p.sending.Unlock()
+		_ = frame.Write(p.commands, kind, head, body)
+	}
+	// An order for a checkpoint is small, and must stay ahead of the next cell.
+	if cell, ok := head.(executeHead); kind == frame.Save || ok && len(cell.Packages) == 0 && cell.Stdin == nil && len(body) < atomicWrite {
 		write()
 	} else {
 		go write()
@@ -203,6 +216,19 @@ func (p *process) retire() error {
 		return nil
 	}
 	_ = p.commands.Close()
+	return p.awaitExit()
+}
+
+// leave is retire for a process whose state lives on in these variables: no exit handler runs, and none of them is finalized.
+func (p *process) leave(variables []string) error {
+	if p == nil {
+		return nil
+	}
+	p.send(frame.Leave, map[string]any{"keep": variables}, nil)
+	return p.awaitExit()
+}
+
+func (p *process) awaitExit() error {
 	select {
 	case <-p.tree.Done():
 	case <-time.After(exitGrace):
@@ -215,17 +241,26 @@ func (p *process) retire() error {
 	return p.close()
 }
 
-// close kills the process, its group and its frozen copies, and removes its files.
+// close kills the process and its group. The keeper stays for as long as any of its copies is kept.
 func (p *process) close() error {
-	err := p.tree.Close()
-	p.closePipes()
-	return errors.Join(err, proctree.RemoveAll(p.StateDir))
+	defer p.closePipes()
+	if ended, err := p.countCopies(0, true); ended {
+		return err
+	}
+	err := p.tree.Kill()
+	for deadline := time.Now().Add(groupExit); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if usage, _ := p.tree.Usage(); usage.Processes == 0 {
+			break
+		}
+	}
+	return err
 }
 
 func (p *process) closePipes() {
 	for _, output := range p.outputs {
 		output.Close()
 	}
+	p.chute.close()
 	for _, pipe := range []*os.File{p.commands, p.replies, p.eventPipe} {
 		_ = pipe.Close()
 	}

@@ -1,12 +1,14 @@
 package kernel
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"os"
 	"time"
 
 	"amkernel/internal/output/record"
+	"amkernel/internal/run/checkpoint"
 	"amkernel/internal/run/frame"
 	"amkernel/internal/system/files"
 )
@@ -18,39 +20,62 @@ const (
 	// loadAttempts allows for ten objects that end the loading process, after a first attempt that cannot tell which did.
 	loadAttempts = 12
 
-	restoredFile = "restored.snapshot"
-	journalFile  = restoredFile + ".journal"
-
-	notKept = "keep array views as views, or keep libraries' settings"
+	notKept = "Threads, tasks, child processes, exit handlers and changes made to installed modules were not kept."
 )
 
+// loaded is the head of the frame of that name.
+type loaded struct {
+	record.Restored
+	WorkingDirectory, Error string
+	Whole                   bool // all that the file holds came back
+}
+
 // restore replaces the process by one that holds the checkpoint. If it fails, nothing has changed.
-func (k *Kernel) restore(o *record.Record) *record.Error {
-	err := k.tryRestore(o)
+func (k *Kernel) restore(ref string, r *record.Record) *record.Error {
+	err := k.tryRestore(ref, r)
 	if err == nil {
-		o.Notices = append(o.Notices, fmt.Sprintf("The variables are as they were after execution %d%s. A restore does not undo "+
-			"changes to files or other outside effects, %s.", o.Restored.ExecutionCount, exceptLost(o.Restored), notKept))
 		return nil
 	}
 	// A kernel that merely has no process must not be reported as dead.
 	var failure *record.Error
 	switch k.state {
 	case Dead:
+		advice := "Call with `reset: true` to start afresh."
 		if k.restorable() != nil {
-			return newError("KernelUnavailable", fmt.Sprintf("%v, so this cell did not run. The checkpoint is kept: "+
-				"call with `restore: true` to try again, or with `reset: true` to start afresh.", err), nil)
+			advice = "The newest checkpoint is kept: call with `restore: true` to try again, or with `reset: true` to start afresh."
 		}
-		return newError("KernelUnavailable", fmt.Sprintf("%v, so this cell did not run. Call with `reset: true` to start afresh.", err), nil)
+		return newError("KernelUnavailable", fmt.Sprintf("%v. This cell did not run. %s", err, advice), nil)
 	case Unstarted:
 		failure = k.startAfresh(nil)
 	case Hibernated:
-		failure = k.resume(o)
-		o.Restored = nil
+		failure = k.resume(r)
+		r.Restored = nil
 	}
 	if failure != nil {
 		return failure
 	}
 	return newError("RestoreError", fmt.Sprintf("%v. The kernel is as it was, and this cell did not run.", err), nil)
+}
+
+func (k *Kernel) tryRestore(ref string, r *record.Record) error {
+	c, err := k.timeline.Pick(ref, k.purpose())
+	if err != nil {
+		return err
+	}
+	defer k.timeline.Release(c)
+	fresh := k.state == Unstarted
+	p, head, err := k.replaceFrom(c)
+	if err != nil {
+		return err
+	}
+	k.goOnFrom(c, p, head)
+	if fresh {
+		r.Notices = append(r.Notices, p.Notices...)
+	}
+	r.Restored = &head.Restored
+	r.Notices = append(r.Notices, fmt.Sprintf("The variables are as they were %v%s. Changes to files and other outside effects are not undone. %s",
+		c, exceptLost(r.Restored), notKept))
+	return nil
 }
 
 func exceptLost(restored *record.Restored) string {
@@ -60,74 +85,76 @@ func exceptLost(restored *record.Restored) string {
 	return ", except those in `restored.lost`"
 }
 
-func (k *Kernel) tryRestore(o *record.Record) error {
-	c, err := k.pickCheckpoint()
+// replaceFrom loads a checkpoint into a new process, and only then retires the old one.
+func (k *Kernel) replaceFrom(c *checkpoint.Checkpoint) (*process, *loaded, error) {
+	ctx, cancel := k.within(transferTimeout, 0)
+	defer cancel()
+	path, _, err := k.timeline.File(ctx, c)
 	if err != nil {
-		return err
+		return nil, nil, fmt.Errorf("the checkpoint could not be saved: %w", err)
 	}
-	if err := k.thaw(c); err != nil {
-		return fmt.Errorf("the checkpoint could not be saved: %w", err)
+	p, head, err := k.launchWith(path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the saved state could not be loaded: %w", err)
 	}
-	o.Restored, err = k.replaceFrom(c.path)
-	return err
+	k.flush()
+	_ = k.process.leave(head.Variables)
+	return p, head, nil
 }
 
-// replaceFrom loads a saved namespace into a new process, and only then retires the old one. The file becomes the new
-// process's first checkpoint; the one at path is left in place.
-func (k *Kernel) replaceFrom(path string) (*record.Restored, error) {
-	p, restored, err := k.launchWith(path)
-	if err != nil {
-		return nil, fmt.Errorf("the saved state could not be loaded: %w", err)
+// goOnFrom makes a state that was not the kernel's latest its present one.
+func (k *Kernel) goOnFrom(c *checkpoint.Checkpoint, p *process, head *loaded) {
+	k.become(Alive, p, head.ExecutionCount)
+	k.head = c.Record
+	k.timeline.Restored(c, head.ExecutionCount, p)
+	if k.inherited.checkpoint == c && head.Whole {
+		k.inherited.giveUp()
 	}
-	_ = k.discard()
-	k.become(Alive, p, restored.ExecutionCount)
-	first := &checkpoint{execution: restored.ExecutionCount, path: filepath.Join(p.StateDir, restoredFile)}
-	k.setCheckpoints(checkpoints{kept: []*checkpoint{first}, latest: first.execution})
-	return restored, nil
 }
 
-// launchWith starts processes until one survives the load. Each gets the journal of the last, which says what to leave out.
-func (k *Kernel) launchWith(path string) (*process, *record.Restored, error) {
-	var journal string
+// flush gives an idle process that is about to end a moment to leave a checkpoint.
+func (k *Kernel) flush() {
+	ctx, cancel := k.within(exitGrace, abortGrace)
+	defer cancel()
+	k.timeline.Flush(ctx)
+}
+
+// within returns a context that ends after limit, or else that long after an abort.
+func (k *Kernel) within(limit, afterAbort time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(limit):
+			cancel(fmt.Errorf("it took over %v", limit))
+		case <-k.aborted.c:
+			time.Sleep(afterAbort)
+			cancel(errAborted)
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// launchWith starts processes until one survives the load. Each reads the journal of the last, which says what to leave out.
+func (k *Kernel) launchWith(path string) (*process, *loaded, error) {
+	journal := path + ".journal"
+	defer os.Remove(journal)
 	for attempt := 1; ; attempt++ {
 		p, err := k.launch(nil)
 		if err != nil {
 			return nil, nil, err
 		}
-		restored, err := p.load(path, journal)
-		if err == nil {
-			return p, restored, nil
+		var head loaded
+		if err = p.exchange(frame.Load, map[string]string{"path": path}, frame.Loaded, &head, transferTimeout); err == nil && head.Error != "" {
+			err = errors.New(head.Error)
 		}
-		defer p.close()
-		journal = filepath.Join(p.StateDir, journalFile)
-		if attempt == loadAttempts || !p.gone() || p.fault.Load() != nil || p.tree.Exit().OverMemory || !files.Exists(journal) {
+		if err == nil {
+			p.runtime.WorkingDirectory = head.WorkingDirectory
+			return p, &head, nil
+		}
+		crashed := p.gone() && p.fault.Load() == nil && !p.tree.Exit().OverMemory && files.Exists(journal)
+		if _ = p.close(); attempt == loadAttempts || !crashed {
 			return nil, nil, err
 		}
 	}
-}
-
-func (p *process) load(path, journal string) (*record.Restored, error) {
-	own := filepath.Join(p.StateDir, restoredFile)
-	err := p.kernel.ensureDir(p.StateDir)
-	if err == nil {
-		err = linkOrCopy(path, own)
-	}
-	if err == nil && journal != "" {
-		err = linkOrCopy(journal, filepath.Join(p.StateDir, journalFile))
-	}
-	if err != nil {
-		return nil, err
-	}
-	var loaded struct {
-		record.Restored
-		WorkingDirectory, Error string
-	}
-	if err := p.exchange(frame.Load, map[string]string{"path": own}, frame.Loaded, &loaded, transferTimeout); err != nil {
-		return nil, err
-	}
-	if loaded.Error != "" {
-		return nil, errors.New(loaded.Error)
-	}
-	p.runtime.WorkingDirectory = loaded.WorkingDirectory
-	return &loaded.Restored, nil
 }

@@ -1,79 +1,54 @@
 package kernel
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
-	"amkernel/internal/output/record"
-	"amkernel/internal/run/frame"
+	"amkernel/internal/run/checkpoint"
+	"amkernel/internal/run/snapshot"
 )
 
 // Saved says what a save kept and what it could not.
 type Saved struct {
-	record.Restored
-	Busy    []string `json:"busy,omitempty"` // work under way, which no file can hold
-	Written bool     `json:"written"`
+	checkpoint.Report
+	Written bool
 }
-
-// Whole reports whether ending the process would lose nothing.
-func (s Saved) Whole() bool { return len(s.Lost) == 0 && len(s.Busy) == 0 }
 
 // Save writes the kernel's state to path, and leaves the kernel as it is. A dead kernel saves its checkpoint.
+// If Close comes next, the state is taken to live on, so no exit handler runs.
 func (k *Kernel) Save(path string, onlyIfWhole bool) (saved Saved, err error) {
-	var from string
-	switch {
-	case k.state == Unstarted:
+	if k.state == Unstarted {
 		return saved, nil
-	case k.state == Hibernated:
-		from = k.sleeping.path
-	case k.process.gone():
-		c, err := k.pickCheckpoint()
-		if err != nil {
-			return saved, nil
-		}
-		if saved.Busy = []string{fmt.Sprintf("the kernel is dead; its checkpoint is that of execution %d", c.execution)}; onlyIfWhole {
-			return saved, nil
-		}
-		if err := k.thaw(c); err != nil {
-			return saved, err
-		}
-		from = c.path
-	default:
-		from = filepath.Join(k.process.StateDir, "saved")
-		defer os.Remove(from)
-		if saved, err = k.saveLive(from, onlyIfWhole); err != nil || onlyIfWhole && !saved.Whole() {
+	}
+	ctx, cancel := k.within(transferTimeout, 0)
+	defer cancel()
+	var c *checkpoint.Checkpoint
+	if k.state == Alive && !k.process.gone() {
+		if c, saved.Report, err = k.timeline.Capture(ctx, onlyIfWhole); c == nil && !k.process.gone() {
 			return saved, err
 		}
 	}
-	if from != path {
-		err = keepDurably(from, path)
+	if c == nil {
+		if c, err = k.sleepingState(); err != nil && k.state != Hibernated {
+			return Saved{}, nil
+		} else if err != nil {
+			return Saved{}, err
+		}
+		if saved.Busy = nil; k.state != Hibernated && !k.timeline.IsCurrent(c) {
+			saved.Busy = []string{fmt.Sprintf("what came later than its checkpoint, as it is dead: the variables are as they were %v", c)}
+		}
 	}
-	saved.Written = err == nil
+	defer k.timeline.Release(c)
+	if onlyIfWhole && len(saved.Busy) > 0 {
+		return saved, nil
+	}
+	from, report, err := k.timeline.File(ctx, c)
+	saved.Restored = report.Restored
+	if err == nil && (!onlyIfWhole || saved.Whole()) {
+		err = snapshot.Copy(from, path)
+		saved.Written = err == nil
+	}
+	if saved.Written {
+		k.livesOn = &saved.Variables
+	}
 	return saved, err
-}
-
-func (k *Kernel) saveLive(path string, onlyIfWhole bool) (Saved, error) {
-	p := k.process
-	var head struct {
-		Saved
-		Error string
-	}
-	var children []string
-	if usage, err := p.tree.Usage(); err == nil && usage.Processes > p.ownProcesses {
-		if children = []string{fmt.Sprintf("%d child processes", usage.Processes-p.ownProcesses)}; onlyIfWhole {
-			return Saved{Busy: children}, nil
-		}
-	}
-	if err := k.ensureDir(p.StateDir); err != nil {
-		return Saved{}, err
-	}
-	order := map[string]any{"path": path, "onlyIfWhole": onlyIfWhole, "execution": k.executions}
-	err := p.exchange(frame.Save, order, frame.Saved, &head, transferTimeout)
-	if err == nil && head.Error != "" {
-		err = errors.New(head.Error)
-	}
-	head.Busy = append(head.Busy, children...)
-	return head.Saved, err
 }

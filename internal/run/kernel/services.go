@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"amkernel/internal/output/capture"
@@ -21,6 +22,9 @@ const (
 
 // serveOwn answers the requests that every kernel offers.
 func (p *process) serveOwn(ctx context.Context, op string, r Request) (any, error) {
+	if strings.HasPrefix(op, "checkpoint.") {
+		return p.serveCheckpoints(ctx, op, r)
+	}
 	var head struct {
 		record.Incoming
 		Name, MimeType, URI, Prompt string
@@ -31,13 +35,6 @@ func (p *process) serveOwn(ctx context.Context, op string, r Request) (any, erro
 		return nil, err
 	}
 	switch op {
-	case "display.json":
-		head.Parts = []record.Part{{MimeType: "application/json", As: record.AsJSON, Size: r.Size}}
-		_, err := p.display(head.Incoming, r)
-		return nil, raiseAs("DisplayError", err)
-	case "display.image":
-		head.Parts = []record.Part{{MimeType: head.MimeType, As: record.AsImage, Size: r.Size}}
-		fallthrough
 	case "display":
 		_, err := p.display(head.Incoming, r)
 		return nil, raiseAs("DisplayError", err)
@@ -60,8 +57,6 @@ func (p *process) serveOwn(ctx context.Context, op string, r Request) (any, erro
 		return Body{content, size}, raiseAs("ArtifactError", err)
 	case "input":
 		return awaitInput(ctx, r.Cell, head.Prompt), nil
-	case "checkpoint.prepare":
-		return nil, p.kernel.ensureDir(p.StateDir)
 	case "clock.pause":
 		p.pauseClock(r.Cell, time.Duration(min(head.Seconds, longestPause.Seconds())*float64(time.Second)))
 		return nil, nil

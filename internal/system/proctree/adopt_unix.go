@@ -3,49 +3,69 @@
 package proctree
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// Adopted is a child of the keeper that outlasts Kill, but not Close.
-type Adopted struct {
-	ending
-	tree *Tree
-	pid  int
-}
-
-// Adopt takes a process that the leader cloned with CLONE_PARENT out of the tree.
-func (t *Tree) Adopt(pid int) (*Adopted, error) {
-	adopted := &Adopted{ending: ending{done: make(chan struct{})}, tree: t, pid: pid}
-	// It is registered first, because its exit may follow the reply at once.
-	t.mu.Lock()
-	if t.adopted[pid] != nil {
-		t.mu.Unlock()
-		return nil, fmt.Errorf("process %d is adopted already", pid)
-	}
-	t.adopted[pid] = adopted
-	t.mu.Unlock()
+// Adopt takes a copy of the leader, which leads a group of its own, out of the tree.
+// That group then outlasts Kill, but not Close or the returned function.
+func (t *Tree) Adopt(pid int) (end func(), err error) {
 	if _, err := t.request(message{kind: adopt, a: int64(pid)}); err != nil {
-		t.mu.Lock()
-		delete(t.adopted, pid)
-		t.mu.Unlock()
 		return nil, fmt.Errorf("cannot adopt process %d: %w", pid, err)
 	}
-	return adopted, nil
+	return func() { _ = t.order(message{kind: endAdopted, a: int64(pid)}) }, nil
 }
 
-// Wake sends SIGUSR1, or returns os.ErrProcessDone.
-func (a *Adopted) Wake() error { return a.signal(unix.SIGUSR1) }
-
-// Kill ends the copy, if it still lives.
-func (a *Adopted) Kill() error { return unlessDone(a.signal(unix.SIGKILL)) }
-
-func (a *Adopted) signal(sig unix.Signal) error {
-	if a.ended() {
-		return os.ErrProcessDone
+// Memory measures what the tree holds, and what only its adopted copies do, which is negative where the system does not
+// tell. The figures may be too high while their sum is within enough.
+func (t *Tree) Memory(enough int64) (own, copies int64) {
+	answer, err := t.request(message{kind: measureCopies, a: enough})
+	if errors.Is(err, os.ErrProcessDone) {
+		return 0, 0
 	}
-	_, err := a.tree.request(message{kind: signalAdopted, a: int64(sig), b: int64(a.pid)})
-	return err
+	return answer.a, answer.b
+}
+
+func (k *keeper) adopt(pid int) error {
+	p, ok := readProcess(pid)
+	if !ok || p.session != k.keeper || p.group != pid || pid == k.leader || pid == k.keeper {
+		return unix.ECHILD
+	}
+	k.spared[pid] = p.identity
+	return nil
+}
+
+func (k *keeper) endAdopted(pid int) {
+	adopted, ok := k.spared[pid]
+	delete(k.spared, pid)
+	switch {
+	case !ok:
+	case adopted.stillHere():
+		_ = unix.Kill(-pid, unix.SIGKILL)
+	default: // a child of the copy may be left
+		all, _ := listProcesses()
+		for _, p := range all {
+			if p.session == k.keeper && p.group == pid && p.pid != pid {
+				_ = p.signal(unix.SIGKILL)
+			}
+		}
+	}
+}
+
+func (k *keeper) measureCopies(enough int64) (own, copies int64) {
+	all, _ := listProcesses()
+	members := k.choose(all)
+	own = residentBytes(members, enough)
+	if !sharedPagesCountOnce {
+		return own, -1
+	}
+	for _, p := range all {
+		if k.isSpared(p) {
+			members = append(members, p)
+		}
+	}
+	return own, max(residentBytes(members, enough)-own, 0)
 }

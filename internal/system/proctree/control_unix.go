@@ -77,13 +77,7 @@ func (t *Tree) listen() {
 	}
 	t.control.Close()
 	t.reapKeeper()
-	killed := exitOf(unix.WaitStatus(unix.SIGKILL))
-	t.end(killed)
-	t.mu.Lock()
-	for _, adopted := range t.adopted {
-		adopted.end(killed)
-	}
-	t.mu.Unlock()
+	t.end(exitOf(unix.WaitStatus(unix.SIGKILL)))
 	close(t.gone)
 }
 
@@ -97,14 +91,9 @@ func (t *Tree) dispatch(m message) {
 		}
 		return
 	}
-	pid, exit := int(m.id), exitOf(unix.WaitStatus(m.a))
+	exit := exitOf(unix.WaitStatus(m.a))
 	exit.OverMemory = m.b == 1
-	if pid == t.Pid() && !t.ended() {
-		t.end(exit)
-	} else if adopted := t.adopted[pid]; adopted != nil {
-		delete(t.adopted, pid)
-		adopted.end(exit)
-	}
+	t.end(exit)
 }
 
 func (t *Tree) wakeKeeper() {
@@ -115,8 +104,8 @@ func (t *Tree) wakeKeeper() {
 	}
 }
 
-// takeOver kills the tree from here, and then the keeper. Adopted copies die
-// of their parent-death signal.
+// takeOver kills the tree from here, and then the keeper. Adopted copies are left
+// to notice by themselves when their owner lets go of them.
 func (t *Tree) takeOver() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()

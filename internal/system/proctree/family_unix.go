@@ -29,9 +29,9 @@ type identity struct {
 // whatever is in the session, or descends from it, was started by the tree.
 type family struct {
 	keeper   int
-	leader   int          // also the id of the group
-	detached bool         // descendants outside the group belong too
-	spared   map[int]bool // adopted copies, which are never members
+	leader   int              // also the id of the group
+	detached bool             // descendants outside the group belong too
+	spared   map[int]identity // adopted copies, whose groups are never members
 }
 
 // members lists the tree, without the keeper.
@@ -46,7 +46,7 @@ func (f family) choose(all []process) []process {
 	for _, p := range all {
 		inSession := p.session == f.keeper
 		switch {
-		case p.pid == f.keeper || f.spared[p.pid]:
+		case p.pid == f.keeper || f.isSpared(p):
 		case inSession && (p.group == f.leader || p.pid == f.leader), f.detached && (inSession || p.parent == f.keeper):
 			chosen = append(chosen, p)
 		case f.detached:
@@ -57,6 +57,11 @@ func (f family) choose(all []process) []process {
 		chosen = append(chosen, children[chosen[i].pid]...)
 	}
 	return chosen
+}
+
+func (f family) isSpared(p process) bool {
+	_, spared := f.spared[p.group]
+	return spared && p.session == f.keeper
 }
 
 // maxPasses bounds the chase of a tree that forks as fast as it is signalled.

@@ -21,13 +21,14 @@ func TestOnlyProvenProcessesAreMembers(t *testing.T) {
 		{14, 13, 13, 13}, // its child
 		{15, 10, 15, 15}, // a detached orphan that came to the keeper
 		{16, 10, 16, 10}, // an adopted copy
+		{18, 16, 16, 10}, // its child
 		{17, 1, 11, 99},  // a stranger whose group reuses the leader's number
 	} {
 		all = append(all, process{identity: identity{pid: row[0]}, parent: row[1], group: row[2], session: row[3]})
 	}
 	for detached, want := range map[bool][]int{false: {11, 12}, true: {11, 12, 13, 14, 15}} {
 		var got []int
-		for _, p := range (family{keeper: 10, leader: 11, detached: detached, spared: map[int]bool{16: true}}).choose(all) {
+		for _, p := range (family{keeper: 10, leader: 11, detached: detached, spared: map[int]identity{16: {pid: 16}}}).choose(all) {
 			got = append(got, p.pid)
 		}
 		if slices.Sort(got); !slices.Equal(got, want) {

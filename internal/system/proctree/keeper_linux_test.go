@@ -1,11 +1,9 @@
 package proctree_test
 
 import (
-	"errors"
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"syscall"
 	"testing"
 
@@ -13,51 +11,80 @@ import (
 	"amkernel/internal/system/proctree"
 )
 
-// copies defines copy(), which clones a sibling that exits with 5 when woken.
-var copies = `
-import ctypes
-signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
+// copies defines copy(), which forks an orphan that leads its own group and has a child, and prints both ids.
+const copies = `
 def copy():
-    CLONE_PARENT = 0x8000
-    pid = ctypes.PyDLL(None).syscall(*map(ctypes.c_long, (` + strconv.Itoa(syscall.SYS_CLONE) + `, CLONE_PARENT | signal.SIGCHLD, 0, 0, 0, 0)))
-    if pid == 0:
-        signal.sigwait({signal.SIGUSR1})
-        os._exit(5)
-    return pid
+    if os.fork() == 0:
+        if os.fork() == 0:
+            os.setpgid(0, 0)
+            if child := os.fork(): print(os.getpid()); print(child)
+            os.close(1); os.close(2); time.sleep(600)
+        os._exit(0)
+    os.wait()
 `
 
-func (r running) adopt() *proctree.Adopted {
+func (r running) adopt() (pids []int, end func()) {
 	r.t.Helper()
-	adopted, err := r.Adopt(r.pid())
+	pids = []int{r.pid(), r.pid()}
+	end, err := r.Adopt(pids[0])
 	check(r.t, err)
-	return adopted
+	return pids, end
 }
 
 func TestAdoptedCopiesOutlastKillButNotClose(t *testing.T) {
 	t.Parallel()
 	r := run(t, proctree.Spec{KillDetached: true}, copies+`
-for _ in range(3): print(copy())
-print(spawn().pid); rest()`)
-	woken, killed, left := r.adopt(), r.adopt(), r.adopt()
-	for _, stranger := range []int{r.pid(), r.Pid(), os.Getpid(), 0, -1} {
+def another(*_): copy()
+signal.signal(signal.SIGINT, another)
+print(spawn().pid)
+while True: time.sleep(0.01)`)
+	child := r.pid()
+	another := func() ([]int, func()) {
+		check(t, r.Signal(proctree.Interrupt))
+		return r.adopt()
+	}
+	ended, end := another()
+	orphaned, endOrphaned := another()
+	left, _ := another()
+	for _, stranger := range []int{child, left[1], r.Pid(), os.Getpid(), 0, -1} {
 		if _, err := r.Adopt(stranger); err == nil {
 			t.Errorf("adopted %d, which is no copy", stranger)
 		}
 	}
-	if usage, err := r.Usage(); err != nil || usage.Processes != 2 {
-		t.Errorf("usage %+v, %v", usage, err)
-	}
+	harness.Eventually(t, "only the leader and its child count", func() bool {
+		usage, _ := r.Usage()
+		return usage.Processes == 2
+	})
 	check(t, r.Kill())
 	await(t, r)
-	check(t, errors.Join(woken.Wake(), killed.Kill()))
-	if a, b := await(t, woken), await(t, killed); a.Code != 5 || b.Signal != "SIGKILL" {
-		t.Errorf("woken: %v; killed: %v", a, b)
-	}
-	if err := woken.Wake(); !errors.Is(err, os.ErrProcessDone) {
-		t.Errorf("waking an ended copy: %v", err)
+	end()
+	check(t, syscall.Kill(orphaned[0], syscall.SIGKILL))
+	awaitGone(t, orphaned[0])
+	endOrphaned()
+	awaitGone(t, ended[0], ended[1], orphaned[1])
+	if !harness.Alive(left[0]) || !harness.Alive(left[1]) {
+		t.Error("a copy ended with the tree")
 	}
 	check(t, r.Close())
-	await(t, left)
+	awaitGone(t, left...)
+}
+
+func TestCopiesCountForWhatTheyAloneHold(t *testing.T) {
+	t.Parallel()
+	r := run(t, proctree.Spec{}, copies+`
+shared, freed = b"x" * (100 << 20), b"y" * (50 << 20)
+def free(*_):
+    global freed
+    del freed; print("freed")
+signal.signal(signal.SIGINT, free)
+copy()
+while True: time.sleep(0.01)`)
+	r.adopt()
+	check(t, r.Signal(proctree.Interrupt))
+	r.expect("freed")
+	if own, copies := r.Memory(0); own < 100<<20 || own > 130<<20 || copies < 35<<20 || copies > 70<<20 {
+		t.Errorf("the tree holds %d MiB and the copies %d MiB", own>>20, copies>>20)
+	}
 }
 
 func TestOrphansAreReapedAndStayInTheTree(t *testing.T) {
@@ -88,18 +115,18 @@ try: open("/proc/1/mem", "rb")
 except PermissionError: print("closed")
 else: print("open")
 child = spawn(start_new_session=True)
-print(copy()); rest()`)
+copy(); rest()`)
 	r.expect("1 ['0', '1', '2', '3']") // the last is the listing's own
 	r.expect("closed")
-	adopted := r.adopt()
-	if usage, err := r.Usage(); err != nil || usage.Processes != 2 {
-		t.Errorf("usage %+v, %v", usage, err)
-	}
+	r.adopt()
+	harness.Eventually(t, "only the leader and its child count", func() bool {
+		usage, _ := r.Usage()
+		return usage.Processes == 2
+	})
 	check(t, r.Kill())
 	await(t, r)
-	check(t, adopted.Wake())
-	if exit := await(t, adopted); exit.Code != 5 {
-		t.Errorf("the copy: %v", exit)
+	if _, copies := r.Memory(0); copies == 0 {
+		t.Error("the copy ended with the tree")
 	}
 	_, err := io.ReadAll(r.output) // ends only if neither wrapper nor keeper holds the pipe
 	check(t, err)

@@ -38,7 +38,7 @@ func runKeeper(args []string) {
 	}
 	files, _ := strconv.Atoi(args[0])
 	k := keeper{
-		family:     family{keeper: os.Getpid(), detached: args[1] == "true", spared: map[int]bool{}},
+		family:     family{keeper: os.Getpid(), detached: args[1] == "true", spared: map[int]identity{}},
 		control:    os.NewFile(controlFD, "control"),
 		childEnded: make(chan os.Signal, 1),
 	}
@@ -118,11 +118,12 @@ func (k *keeper) handle(request message, answer *message) error {
 		return unix.Kill(k.leader, unix.Signal(request.a))
 	case signalTree:
 		return k.signalTree(unix.Signal(request.a))
-	case signalAdopted:
-		if !k.spared[int(request.b)] {
-			return unix.ESRCH
-		}
-		return unix.Kill(int(request.b), unix.Signal(request.a))
+	case endAdopted:
+		k.endAdopted(int(request.a))
+		return nil
+	case measureCopies:
+		answer.a, answer.b = k.measureCopies(request.a)
+		return nil
 	case interruptYounger:
 		return k.interruptYounger(time.Duration(request.a))
 	case measure:
@@ -172,17 +173,6 @@ func (k *keeper) interruptYounger(age time.Duration) error {
 	return err
 }
 
-func (k *keeper) adopt(pid int) error {
-	if p, ok := readProcess(pid); !ok || p.parent != k.keeper || pid == k.leader {
-		return unix.ECHILD
-	}
-	if err := unix.Setpgid(pid, pid); err != nil {
-		return err
-	}
-	k.spared[pid] = true
-	return nil
-}
-
 // checkMemory kills a tree that is past its limit, and says when to look again.
 func (k *keeper) checkMemory() <-chan time.Time {
 	began := time.Now()
@@ -205,16 +195,12 @@ func (k *keeper) reap() (childrenLeft bool) {
 		if pid <= 0 {
 			return err == nil
 		}
-		event := message{kind: exited, id: int64(pid), a: int64(status)}
-		switch {
-		case pid == k.leader && !k.leaderGone:
+		if pid == k.leader && !k.leaderGone {
 			k.leaderGone = true
+			event := message{kind: exited, a: int64(status)}
 			if k.overMemory {
 				event.b = 1
 			}
-			k.send(event)
-		case k.spared[pid]:
-			delete(k.spared, pid)
 			k.send(event)
 		}
 	}
@@ -223,7 +209,7 @@ func (k *keeper) reap() (childrenLeft bool) {
 // endAll kills the tree and the adopted copies, and waits for them to go.
 func (k *keeper) endAll() {
 	for pid := range k.spared {
-		_ = unix.Kill(pid, unix.SIGKILL)
+		k.endAdopted(pid)
 	}
 	deadline := time.Now().Add(2 * time.Second)
 	for pause := time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
@@ -243,7 +229,7 @@ func (k *keeper) isEmpty() bool {
 	if childrenLeft := k.reap(); !childrenLeft && orphansComeToKeeper {
 		return true
 	}
-	if !k.leaderGone || len(k.spared) > 0 {
+	if !k.leaderGone {
 		return false
 	}
 	members, err := k.members()

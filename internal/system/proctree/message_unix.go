@@ -21,15 +21,16 @@ const (
 	// Requests. Each is answered by one reply with the same id.
 	signalLeader     kind = iota // a: signal
 	signalTree                   // a: signal
-	signalAdopted                // a: signal, b: pid
+	endAdopted                   // a: pid
 	interruptYounger             // a: nanoseconds
 	measure                      // reply a: processes, b: bytes
+	measureCopies                // a: enough bytes; reply a: the tree's bytes, b: the copies'
 	adopt                        // a: pid
 
 	// From the keeper.
 	reply
 	started // a: pid
-	exited  // id: pid, a: wait status, b: 1 if killed for its memory
+	exited  // a: wait status, b: 1 if killed for its memory
 	closed  // nothing of the tree is left
 )
 

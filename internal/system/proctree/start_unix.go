@@ -83,9 +83,11 @@ func launchKeeper(spec Spec, stderr *os.File) (*Tree, error) {
 	for i, file := range files {
 		numbers[i] = cmp.Or(file, null).Fd()
 	}
+	unshield := shieldWrapper(spec)
 	pid, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{
 		Dir: spec.Dir, Env: spec.Env, Files: numbers, Sys: keeperAttributes(),
 	})
+	unshield()
 	runtime.KeepAlive(files)
 	if err != nil {
 		ours.Close()
@@ -100,7 +102,6 @@ func launchKeeper(spec Spec, stderr *os.File) (*Tree, error) {
 		gone:    make(chan struct{}),
 		family:  family{keeper: pid, detached: spec.KillDetached || len(spec.Wrapper) > 0},
 		waiting: map[int64]chan message{},
-		adopted: map[int]*Adopted{},
 	}, nil
 }
 

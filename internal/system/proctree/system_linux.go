@@ -3,6 +3,7 @@ package proctree
 import (
 	"math"
 	"os"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -10,6 +11,8 @@ import (
 )
 
 const orphansComeToKeeper = true
+
+const sharedPagesCountOnce = true
 
 // executable names this very binary, even after an upgrade has replaced it.
 func executable() (string, error) {
@@ -40,6 +43,21 @@ func prepareKeeper() error {
 // keeperAttributes has even a stopped keeper notice our death.
 func keeperAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: unix.SIGCONT}
+}
+
+// shieldWrapper lets a wrapper that is started next outlast a signal sent to every process, as the keeper does.
+func shieldWrapper(spec Spec) (undo func()) {
+	if len(spec.Wrapper) == 0 {
+		return func() {}
+	}
+	var blocked, before unix.Sigset_t
+	blocked.Val[0] = 1<<(unix.SIGTERM-1) | 1<<(unix.SIGHUP-1) | 1<<(unix.SIGINT-1)
+	runtime.LockOSThread()
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &before)
+	return func() {
+		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
+		runtime.UnlockOSThread()
+	}
 }
 
 func leaderAttributes() *syscall.SysProcAttr {

@@ -26,7 +26,6 @@ type Tree struct {
 	reaping bool // the keeper's pid proves nothing any more
 	lastID  int64
 	waiting map[int64]chan message
-	adopted map[int]*Adopted
 }
 
 // Pid is the leader's, as the keeper sees it.

@@ -12,8 +12,8 @@ import (
 	"amkernel/internal/system/proctree"
 )
 
-// sweep removes this user's directories in parent whose server is dead.
-func sweep(parent string) {
+// Sweep removes this user's directories in parent whose server is dead.
+func Sweep(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		dir := filepath.Join(parent, entry.Name())

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 
 	"github.com/gofrs/flock"
@@ -38,10 +37,13 @@ type Dir struct {
 }
 
 // New picks a random name in the system's temporary directory. It touches no disk.
-func New() *Dir {
+func New() *Dir { return NewIn(files.TempDir()) }
+
+// NewIn is New in another directory, which is created when it is first needed.
+func NewIn(parent string) *Dir {
 	var id [idBytes]byte
 	_, _ = rand.Read(id[:])
-	path := filepath.Join(files.TempDir(), prefix+hex.EncodeToString(id[:]))
+	path := filepath.Join(parent, prefix+hex.EncodeToString(id[:]))
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
@@ -64,7 +66,7 @@ func (d *Dir) Ensure() (string, error) {
 		return d.path, nil
 	}
 	if first {
-		sweep(filepath.Dir(d.path))
+		Sweep(filepath.Dir(d.path))
 	}
 	if err := d.claim(); err != nil {
 		return "", fmt.Errorf("creating a temporary directory: %w", err)
@@ -77,7 +79,7 @@ func (d *Dir) Ensure() (string, error) {
 }
 
 func (d *Dir) claim() error {
-	if parent := filepath.Dir(d.path); parent != filepath.Clean(os.TempDir()) && runtime.GOOS == "windows" {
+	if parent := filepath.Dir(d.path); parent != filepath.Clean(os.TempDir()) {
 		_ = os.MkdirAll(parent, 0o700) // one of our own; the next step reports a failure
 	}
 	if err := os.Mkdir(d.path, 0o700); err != nil && !errors.Is(err, os.ErrExist) {

@@ -1,26 +1,36 @@
-"""The time between cells. Once there is a lasting event loop, its tasks run while the kernel waits."""
+"""The time between cells. Once there is a lasting event loop, its tasks run while the kernel waits.
+
+A shutdown sends SIGTERM or SIGHUP to every process at once. Open files are then flushed, and an idle kernel lingers,
+since a server that got the same signal may want its state.
+"""
 
 from __future__ import annotations
 
+import os
 import sys
-from time import monotonic, sleep
 
-from amkernel._core import channel
+from amkernel._core import channel, lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal as _signal
     from asyncio import AbstractEventLoop
 
     from amkernel._core.frames import Frame
+else:
+    import _signal
 
 lasting_loop: AbstractEventLoop | None = None  # set when asyncio is imported
 
-_WINDOWS_POLL = 0.01  # its anonymous pipes cannot be waited on with a timeout
+_LINGER = 2.0
+
+_received = 0
+_activity = "waiting"  # or "running" a cell, or "obeying" another command
 
 
 def next_command() -> Frame | None:
     """Block, with no wake-ups of our own, until the next command or the end of the pipe."""
-    if lasting_loop is None:
+    if (lasting.loop or lasting_loop) is None:
         return channel.next_command()
     from amkernel._core import loop
 
@@ -31,26 +41,55 @@ def next_command() -> Frame | None:
         return channel.next_command()
 
 
-def wait(seconds: float) -> bool:
-    """Wait that long for a command, and report whether one has come."""
-    if lasting_loop is None:
-        return _block(seconds)
-    from amkernel._core import loop
-
-    if sys.platform == "win32":
-        return loop.run_beside(lambda: _block(seconds))
-    else:
-        loop.run_until_readable(channel.commands, seconds)
-        return channel.command_waiting()
+def catch_termination() -> None:
+    if sys.platform != "win32":
+        for number in (_signal.SIGTERM, _signal.SIGHUP):
+            if _signal.getsignal(number) == _signal.SIG_DFL:
+                _signal.signal(number, _on_signal)
+        os.register_at_fork(after_in_child=_release_termination)
 
 
-def _block(seconds: float) -> bool:
-    if sys.platform == "win32":
-        deadline = monotonic() + seconds
-        while not channel.command_waiting():
-            if monotonic() >= deadline:
-                return False
-            sleep(_WINDOWS_POLL)
-        return True
-    else:
-        return channel.command_waiting(seconds)
+def _release_termination() -> None:
+    if sys.platform != "win32":
+        for number in (_signal.SIGTERM, _signal.SIGHUP):
+            if _signal.getsignal(number) is _on_signal:
+                _signal.signal(number, _signal.SIG_DFL)
+
+
+def command_began(is_cell: bool) -> None:
+    global _activity
+    _activity = "running" if is_cell else "obeying"
+    if _received and is_cell:
+        _die()
+
+
+def command_ended() -> None:
+    global _activity
+    _activity = "waiting"
+    if _received:
+        _linger()
+
+
+def _on_signal(number: int, _frame: object) -> None:
+    global _received
+    _received = number
+    try:
+        if channel.connected():
+            from amkernel._core.shutdown import flush_all
+
+            flush_all()
+    finally:
+        if _activity == "running" or not channel.connected():
+            _die()
+        elif _activity == "waiting":
+            _linger()
+
+
+def _linger() -> None:
+    if not channel.command_waiting(_LINGER):
+        _die()
+
+
+def _die() -> None:
+    _signal.signal(_received, _signal.SIG_DFL)
+    os.kill(os.getpid(), _received)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import sys
-from os import getcwd
-from time import monotonic
+from os import getcwd, set_inheritable
 
 from amkernel import _namespace
 from amkernel._core import adapters, cell, channel, frames, idle, imports, interrupts, notices, settings, shell, streams
@@ -20,6 +19,7 @@ _MAX_PREVIEW = 1 << 20  # escaped, a preview of this size still fits a frame's h
 def main(descriptors: list[int]) -> None:
     channel.connect(descriptors)
     interrupts.install(channel.trace, channel.write_all)
+    idle.catch_termination()
     imports.install()
     _namespace.install()
     streams.install()
@@ -46,12 +46,8 @@ class Kernel:
         settings.workspace = self._directory = start["workspace"]
         settings.start = start
         settings.preview_bytes = min(start["previewBytes"], _MAX_PREVIEW)
-        self._mode: str = start.get("checkpoint") or "off"
-        self._state_dir = start.get("stateDir")
-        self._saves_between_cells = self._mode == "save" or (self._mode != "off" and sys.platform != "linux")
-        self._checkpointer: Any = None
-        self._checkpoint_delay: float | None = None  # idle time after which the checkpointer wants a turn
-        self._fresh = True  # there is no state yet that a checkpoint could hold
+        if "chute" in start:
+            set_inheritable(start["chute"], False)
         if start.get("policy") is not None:
             from amkernel import _policy
 
@@ -59,23 +55,24 @@ class Kernel:
 
     def serve(self) -> None:
         channel.send(frames.READY, self._runtime())
-        while command := self._next_command():
+        while command := idle.next_command():
             kind, head, body = command
+            idle.command_began(kind == frames.EXECUTE)
             if kind == frames.EXECUTE:
                 self._execute(head, body.decode("utf-8", "replace"))
             elif kind == frames.SAVE:
-                channel.send(frames.SAVED, self._checkpoints().save(head))
+                channel.send(frames.SAVED, _save(head))
             elif kind == frames.LOAD:
-                self._fresh = False
-                channel.send(frames.LOADED, self._checkpoints().load(head))
+                from amkernel._state.load import load
+
+                channel.send(frames.LOADED, load(head["path"]))
+            elif kind == frames.LEAVE:
+                from amkernel._core.shutdown import leave
+
+                leave(head["keep"] or [])
             else:
                 raise frames.ProtocolError(f"unexpected command {kind}")
-
-    def _next_command(self) -> frames.Frame | None:
-        delay, self._checkpoint_delay = self._checkpoint_delay, None
-        if delay is not None and not idle.wait(delay):
-            self._tell_checkpoints("idle")
-        return idle.next_command()
+            idle.command_ended()
 
     def _runtime(self) -> dict[str, Any]:
         return {
@@ -87,13 +84,7 @@ class Kernel:
         }
 
     def _execute(self, head: dict[str, Any], text: str) -> None:
-        execution = head["execution"]
-        if self._mode != "off" and not self._fresh and text.strip():
-            self._tell_checkpoints("before_cell", execution)
-        self._fresh = False
-        began = monotonic()
-        report = cell.run(text, execution, head.get("stdin"))
-        seconds = monotonic() - began
+        report = cell.run(text, head["execution"], head.get("stdin"))
         if head.get("packages"):
             report["packages"] = _package_versions(head["packages"])
         streams.repair()
@@ -101,8 +92,6 @@ class Kernel:
         if taken := notices.take():
             report["notices"] = taken
         channel.send(frames.DONE, report)
-        if self._checkpointer or self._saves_between_cells:
-            self._checkpoint_delay = self._tell_checkpoints("after_cell", execution, seconds)
 
     def _working_directory(self) -> str:
         try:
@@ -112,17 +101,15 @@ class Kernel:
         directory: str = self._directory
         return directory
 
-    def _checkpoints(self) -> Any:
-        if self._checkpointer is None:
-            self._checkpointer = imports.load("amkernel._state.checkpoint").Checkpointer(self._mode, self._state_dir)
-        return self._checkpointer
 
-    def _tell_checkpoints(self, event: str, *arguments: object) -> Any:
-        try:
-            return getattr(self._checkpoints(), event)(*arguments)
-        except Exception as error:  # a checkpoint must never cost the live kernel
-            notices.add(f"No checkpoint was taken: {error!r}.")
-            return None
+def _save(order: dict[str, Any]) -> dict[str, Any]:
+    try:
+        from amkernel._state.checkpoint import obey
+
+        answer = obey(order)
+    except Exception as error:  # a checkpoint must never cost the live kernel
+        answer = {"error": repr(error)}
+    return {**answer, "id": order.get("id")}
 
 
 def _package_versions(names: list[str]) -> list[dict[str, str]]:

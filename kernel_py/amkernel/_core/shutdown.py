@@ -14,16 +14,14 @@ from amkernel._core import streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
 _THREAD_GRACE = 0.4
 
 
 def finish() -> None:
     """Return if the interpreter can be left to finalize; else end the process."""
-    # Files come first, the easily found ones first of all: any later step may use up the time.
-    _flush_files(list(_namespace.variables.values()))
-    _flush_files(gc.get_objects())
+    flush_all()  # first: any later step may use up the time
     threads_ended = _wait_for_threads()
     if atexit._ncallbacks():
         atexit._run_exitfuncs()
@@ -34,6 +32,27 @@ def finish() -> None:
     streams.flush()
     if not threads_ended:
         _exit(0)
+
+
+def leave(keep: list[str]) -> NoReturn:
+    """End a process whose state lives on elsewhere: no exit handler runs, and nothing in `keep` is finalized."""
+    try:
+        flush_all()
+        living_on = set(keep)
+        for name in reversed(list(_namespace.user_variables())):
+            if name not in living_on:
+                _namespace.variables.pop(name, None)
+        # Its semaphores and folders belong to this process alone, and would outlast it.
+        if multiprocessing := sys.modules.get("multiprocessing.util"):
+            multiprocessing._run_finalizers()
+        streams.flush()
+    finally:
+        _exit(0)
+
+
+def flush_all() -> None:
+    _flush_files(list(_namespace.variables.values()))  # the easily found ones first
+    _flush_files(gc.get_objects())
 
 
 def _flush_files(objects: list[Any]) -> None:

@@ -1,64 +1,48 @@
-"""When a frozen copy is worth its cost (Linux)."""
+"""What a save that nobody asked for may spend: half of the disk's free room, and a little of a waiting call's time."""
 
 from __future__ import annotations
 
+import os
+from shutil import disk_usage
 from time import monotonic, process_time
+from typing import Any
 
-from amkernel._state.usage import PAGE, available_bytes, faults_and_system_time, resident_bytes, running_and_waiting
+from amkernel._core import channel
+from amkernel._state.save import Abandoned
 
-# Checkpoints of large kernels may take a tenth of the running time. This is the share for the costs that can be
-# counted here; the rest is for those that cannot, such as ending the last copy and huge pages that stay split.
-SHARE = 0.05
-
-_SMALL = 512 << 20
-_SPACING = 0.1
-_SLOWEST_FAULT = 20e-6  # seconds to copy one page, with room for virtual machines
+_CROWDING = 4  # on a busy machine, the clock may run this much faster than the save's own time
 
 
-class Budget:
-    """A copy costs the clone, and then a page fault for the first write to each page.
+class GaveWay(Abandoned):
+    """A call has waited for as long as the order allows."""
 
-    That is known only afterwards, so a copy waits until the budget holds what the last one cost.
-    """
 
-    def __init__(self) -> None:
-        self._last = -_SPACING
-        self._balance = SHARE * process_time()  # stands for the cells that ran before this existed
-        self._last_cost = 0.0
-        self._large_pages = 0  # the kernel's size at the last look, if large
-        self._shared_pages = 0  # those that may still fault
-        self._usage = 0, 0.0
-        self._turns = 0, 0
+class DiskBudget:
+    def __init__(self, path: str, order: dict[str, Any]) -> None:
+        self._folder = os.path.dirname(path)
+        self._floor = disk_usage(self._folder).free // 2 if order.get("thrifty") else 0
 
-    def allows(self) -> bool:
-        if monotonic() - self._last < _SPACING:
-            return False
-        size = resident_bytes()
-        self._large_pages = size // PAGE if size >= _SMALL else 0
-        return size < _SMALL or (self._balance >= self._last_cost and available_bytes() >= size)
+    def check(self) -> None:
+        if self._floor and disk_usage(self._folder).free < self._floor:
+            raise Abandoned("the snapshot would take more than half of the disk's free room")
 
-    def record_copy(self, began: float) -> None:
-        self._last = began
-        self._shared_pages = self._large_pages
-        if self._large_pages:
-            self._last_cost = monotonic() - began
-            self._balance -= self._last_cost
-            self._usage, self._turns = faults_and_system_time(), running_and_waiting()
 
-    def record_cell(self, seconds: float) -> None:
-        cost = self._fault_seconds() if self._shared_pages else 0
-        self._last_cost += cost
-        self._balance += SHARE * max(seconds - cost, 0) - cost
+class LiveWatch:
+    """Watches a save of plain data in the live kernel."""
 
-    def _fault_seconds(self) -> float:
-        """An upper estimate: the system does not tell copied pages from new ones."""
-        before, self._usage = self._usage, faults_and_system_time()
-        faults, seconds = self._usage[0] - before[0], self._usage[1] - before[1]
-        copied = min(faults, self._shared_pages)
-        self._shared_pages -= copied
-        return copied * min(seconds / max(faults, 1), _SLOWEST_FAULT) * self._slowdown()
+    def __init__(self, path: str, order: dict[str, Any]) -> None:
+        self._disk = DiskBudget(path, order)
+        self._hold: float | None = order.get("hold")
+        self._began = process_time(), monotonic()
 
-    def _slowdown(self) -> float:
-        """On a busy machine a second of processor time takes more than a second of the cell's."""
-        before, self._turns = self._turns, running_and_waiting()
-        return 1 + (self._turns[1] - before[1]) / max(self._turns[0] - before[0], 1)
+    def begin(self, name: str) -> None:
+        self.advance()
+
+    def advance(self) -> None:
+        spent = max(process_time() - self._began[0], (monotonic() - self._began[1]) / _CROWDING)
+        if self._hold is not None and spent >= self._hold and channel.command_waiting():
+            raise GaveWay("a call arrived")
+        self._disk.check()
+
+    def end(self) -> None:
+        pass

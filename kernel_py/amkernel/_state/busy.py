@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any
 
-from amkernel._core import idle
+from amkernel._core import idle, lasting
+
+# Processes that a library keeps only to serve later ones: its module, the object there, and that one's field.
+_HELPERS = (
+    ("multiprocessing.resource_tracker", "_resource_tracker", "_pid"),
+    ("multiprocessing.forkserver", "_forkserver", "_forkserver_pid"),
+    ("joblib.externals.loky.backend.resource_tracker", "_resource_tracker", "_pid"),
+)
 
 
-def activities() -> list[str]:
+def activities(children: int) -> list[str]:
+    """`children` is how many processes the server has counted beside the kernel."""
     found = [f"thread {thread.name}" for thread in _threads() if not _is_idle(thread)]
-    loop: Any = idle.lasting_loop
+    loop: Any = lasting.loop or idle.lasting_loop
     if loop is not None and not loop.is_closed():
         found += [f"task {task.get_name()}" for task in sys.modules["asyncio"].all_tasks(loop)]
         if not found and any(not timer.cancelled() for timer in getattr(loop, "_scheduled", ())):
@@ -18,7 +27,20 @@ def activities() -> list[str]:
         # An idle loop watches only the socket that wakes it.
         if hasattr(loop, "_selector") and len(loop._selector.get_map()) > 1:
             found.append("a server or connection on the event loop")
+    children -= sum(_lives(getattr(getattr(sys.modules.get(m), name, None), pid, None)) for m, name, pid in _HELPERS)
+    if children > 0:
+        found.append(f"{children} child processes")
     return found
+
+
+def _lives(pid: int | None) -> bool:
+    if pid is None or sys.platform == "win32":
+        return pid is not None
+    try:
+        os.getpgid(pid)
+    except OSError:
+        return False
+    return True
 
 
 def _threads() -> list[Any]:

@@ -1,113 +1,128 @@
-"""Decides when and how the kernel's state is kept. The code that pickles is imported only to save or load."""
+"""Carries out orders to keep the kernel's state. The code that pickles is imported only to save or load."""
 
 from __future__ import annotations
 
 import os
 import sys
-from time import monotonic
 
-from amkernel._core import channel, frames, imports
+from amkernel._core import channel, interrupts, settings
+from amkernel._errors import RecallError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PAUSE_FOR_EACH_SECOND = 9  # of saving, which so takes a tenth of the time
-_SHORTEST_PAUSE = 0.005  # a caller that sends cells back to back meets no save
+_housekeeping = True  # exempt from the operator's policy
+
+_copies: bool | None = None
 
 
-class Checkpointer:
-    def __init__(self, mode: str, state_dir: str) -> None:
-        self._mode = mode
-        self._state_dir = state_dir
-        self._execution = 0
-        self._changed = True  # since the last snapshot was written or loaded
-        self._next_save = 0.0
-        self._stalled: dict[str, tuple[int, str]] = {}  # by name: the value's id and the reason
-        self._clones = mode in ("auto", "always") and _can_clone()
-        if self._clones:
-            self._freeze = imports.load("amkernel._state.frozen").freeze
-            self._budget = imports.load("amkernel._state.budget").Budget()
+def obey(order: dict[str, Any]) -> dict[str, Any]:
+    """Makes a copy if that is possible and harmless, and else writes a file. Returns the head of a `saved` frame."""
+    line = -1
+    if order.get("line"):
+        from amkernel._state import frozen
 
-    def before_cell(self, execution: int) -> None:
-        self._execution = execution - 1
-        try:
-            if self._changed and self._clones:
-                self._make_copy()
-            elif self._changed and self._mode == "always":
-                self._write(give_way=False)
-        finally:
-            self._changed = True
+        line = frozen.receive_line(order["id"])
+    try:
+        busy = _survey(order)
+        if busy and order.get("onlyIfWhole"):
+            return {"executionCount": 0, "variables": [], "lost": [], "busy": busy}
+        return {**(_copy(order, line) or _write(order)), "busy": busy}
+    finally:
+        if line >= 0:
+            os.close(line)
 
-    def after_cell(self, execution: int, seconds: float) -> float | None:
-        """Returns how long to wait for a command before calling idle, if at all."""
-        self._execution = execution
-        if self._clones:
-            self._budget.record_cell(seconds)
-        elif self._changed and self._mode != "off":
-            return max(0 if self._mode == "always" else self._next_save - monotonic(), _SHORTEST_PAUSE)
+
+def _survey(order: dict[str, Any]) -> list[str]:
+    if not order.get("survey", "path" in order):
+        return []
+    from amkernel._state.busy import activities
+
+    return activities(order.get("children", 0))
+
+
+def _copy(order: dict[str, Any], line: int) -> dict[str, Any] | None:
+    """An order that names a path wants the file at once, and no lasting copy."""
+    global _copies
+    mode = settings.start.get("checkpoint")
+    if sys.platform == "win32" or mode not in ("auto", "always", "fork"):
         return None
+    else:
+        from amkernel._state import clone, frozen
 
-    def idle(self) -> None:
-        began = monotonic()
+        if _copies is None:
+            _copies = clone.prepare(portable=mode == "fork")
         try:
-            self._write(give_way=True)
-        finally:
-            self._next_save = monotonic() + _PAUSE_FOR_EACH_SECOND * (monotonic() - began)
-
-    def _new_path(self) -> str:
-        return os.path.join(self._state_dir, f"{self._execution}-{os.urandom(8).hex()}.snapshot")
-
-    def _make_copy(self) -> None:
-        began = monotonic()
-        if self._mode == "always" or self._budget.allows():
-            path = self._new_path()
-            try:
-                pid = self._freeze(self._execution, path)
-            finally:
-                self._budget.record_copy(began)
-            channel.send(frames.CHECKPOINT, {"execution": self._execution, "path": path, "pid": pid})
-
-    def _write(self, give_way: bool) -> None:
-        saver = imports.load("amkernel._state.in_place")
-        snapshot, path = saver.Snapshot(self._execution), self._new_path()
-        ids = {name: id(value) for name, value in snapshot.variables.items()}
-        # Waiting for the same object again would use up the budget of every later save.
-        for name, (identity, reason) in self._stalled.items():
-            if ids.get(name) == identity:
-                snapshot.lost[name] = reason
-                snapshot.stalled.add(name)
-        if not os.path.isdir(self._state_dir):
-            channel.request("checkpoint.prepare")
-        outcome = saver.save(snapshot, path, give_way)
-        self._stalled = {name: (ids[name], snapshot.lost[name]) for name in snapshot.stalled if name in ids}
-        if "error" not in outcome:
-            self._changed = False
-            channel.send(frames.CHECKPOINT, {"execution": self._execution, "path": path})
-        elif outcome["error"] != saver.GAVE_WAY:
-            raise OSError(outcome["error"])
-
-    def save(self, head: dict[str, Any]) -> dict[str, Any]:
-        """Answers `save`."""
-        whole = bool(head.get("onlyIfWhole"))
-        outcome: dict[str, Any] = {"executionCount": 0, "variables": [], "lost": [], "busy": []}
-        try:
-            outcome["busy"] = imports.load("amkernel._state.busy").activities()
-            if not (whole and outcome["busy"]):
-                saver = imports.load("amkernel._state.in_clone" if self._clones else "amkernel._state.in_place")
-                snapshot = saver.Snapshot(head["execution"], whole)
-                outcome.update(saver.save(snapshot, head["path"]))
-        except Exception as error:
-            outcome["error"] = f"the snapshot could not be written: {error!r}"
-        return outcome
-
-    def load(self, head: dict[str, Any]) -> dict[str, Any]:
-        """Answers `load`."""
-        outcome: dict[str, Any] = imports.load("amkernel._state.load").load(head["path"])
-        self._execution, self._changed = outcome["executionCount"], False
-        return outcome
+            if _copies and line >= 0:
+                memory = _resident_bytes()
+                return {"pid": frozen.freeze(line), "memory": memory}
+            return frozen.saver()(order) if _copies and "path" in order else None
+        except OSError:
+            return None
 
 
-def _can_clone() -> bool:
-    # Only the leader of the group is the keeper's child, as its copies must be. A launcher may stand between.
-    return sys.platform == "linux" and os.getpgid(0) == os.getpid() and imports.load("amkernel._state.clone").prepare()
+def _write(order: dict[str, Any]) -> dict[str, Any]:
+    from amkernel._state import budget, in_place
+    from amkernel._state.save import Abandoned, Snapshot
+
+    path = order.get("path") or channel.request("checkpoint.file", id=order["id"])[0]
+    plain = order.get("plainOnly", False)
+    snapshot = Snapshot(
+        order["execution"],
+        order.get("onlyIfWhole", False),
+        plain_only=plain,
+        pieces=order.get("pieces", False),
+        only=order.get("only"),
+    )
+    if not plain:
+        return in_place.save(snapshot, path)
+    try:
+        return snapshot.write(path, budget.LiveWatch(path, order))
+    except Abandoned as reason:
+        return {**snapshot.failure(str(reason)), "gaveWay": isinstance(reason, budget.GaveWay)}
+
+
+def _resident_bytes() -> int:
+    if sys.platform == "linux":
+        with open("/proc/self/statm", "rb", 0) as sizes:
+            return int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    else:
+        from amkernel._core import imports
+
+        resource = imports.load("resource")
+        peak: int = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return peak
+
+
+def keep_as(name: str) -> None:
+    if not isinstance(name, str):
+        raise TypeError(f"a checkpoint's name must be a string, not {type(name).__name__}")
+    order, _ = channel.request("checkpoint.name", name=name[:100])
+    answer: dict[str, Any] = {"error": "it was interrupted"}
+    try:
+        answer = obey(order)
+    except Exception as error:
+        answer = {"error": repr(error)}
+    finally:
+        with interrupts.Deferred():
+            channel.request("checkpoint.taken", **answer, id=order["id"])
+    if "error" in answer:
+        raise RuntimeError(f"the checkpoint could not be taken: {answer['error']}")
+
+
+def recall_variable(name: str, checkpoint: str | int | None) -> Any:
+    if not isinstance(name, str) or not name:
+        raise RecallError(f"recall takes a variable's name as a string, as in recall('df'), not {type(name).__name__}")
+    if isinstance(checkpoint, bool) or not isinstance(checkpoint, (str, int, type(None))):
+        raise RecallError("checkpoint must be an execution number, a name, 'previous' or an id that %history shows")
+    from amkernel._state import one_variable
+
+    reference = "" if checkpoint is None else str(checkpoint)
+    path, _ = channel.request("checkpoint.recall", name=name[:1000], checkpoint=reference[:100])
+    try:
+        return one_variable.read(path, name)
+    except one_variable.Unavailable as error:
+        raise RecallError(str(error)) from None
+    finally:
+        os.unlink(path)

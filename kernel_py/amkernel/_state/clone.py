@@ -1,9 +1,12 @@
-"""Copies of this process that leave it undisturbed (Linux).
+"""Copies of this process that leave it undisturbed.
 
-os.fork runs at-fork handlers: OpenBLAS's hangs while another thread multiplies matrices, and
-random's reseeds the copy. The raw system call runs none. In return the copy may inherit a lock,
-the GIL's among them, from a thread that it does not have. So a copy must prove that it runs;
-one that is stuck is killed and another is made.
+os.fork runs Python's at-fork handlers, and random's reseeds the copy, so neither way here uses it.
+On Linux the raw system call runs no handler at all. Elsewhere the C library's fork runs those of
+native libraries, and OpenBLAS's hangs while another thread multiplies matrices, so it is used only
+when none can be.
+
+A copy may inherit a lock, the GIL's among them, from a thread that it does not have. So it must
+prove that it runs; one that is stuck is killed and another is made.
 """
 
 from __future__ import annotations
@@ -13,6 +16,7 @@ import os
 import select
 import sys
 from _thread import _count as other_threads
+from _thread import get_ident
 from time import monotonic
 
 TYPE_CHECKING = False
@@ -20,91 +24,128 @@ if TYPE_CHECKING:
     import signal as _signal
     from collections.abc import Callable
     from typing import Any, NoReturn
+
+    Body = Callable[[int, list[int]], None]
 else:
     import _signal
 
 _CLONE_CALLS = {"x86_64": 56, "aarch64": 220}
 _FUTEX_CALLS = {"x86_64": b"202", "aarch64": b"98"}
-_CLOSE_RANGE_CALL = 436
 _CLONE_PARENT = 0x8000
 _WAIT_FOR_CLONES = 0x40000000  # __WALL
-_SET_PARENT_DEATH_SIGNAL, _SET_NAME = 1, 15
+_SET_NAME = 15
 
 _ATTEMPTS = 8
 _CALM = 0.03
 _LONGEST_START = 5.0
 
-_syscall: Any = None
-_prctl: Any = None
-_usleep: Any = None
-_long: Any = None
+# Where a thread waits, and so is in no numerical library.
+_PARKED = {
+    "threading": ("wait", "join", "_wait_for_tstate_lock"),
+    "selectors": ("select",),
+    "socket": ("accept", "readinto"),
+    "ssl": ("read",),
+    "concurrent.futures.thread": ("_worker",),
+    "multiprocessing.connection": ("_recv",),
+    "multiprocessing.pool": ("worker", "_handle_tasks", "_handle_results"),
+}
+
+_raw = False
+_in_copy = False
+_call: Callable[..., int]
 
 
-def prepare() -> bool:
-    """Reports whether this process can be cloned."""
-    global _syscall, _prctl, _usleep, _long
+def prepare(portable: bool) -> bool:
+    """Reports whether this process can be copied."""
+    global _raw, _call
     if sys.implementation.name != "cpython" or "t" in sys.abiflags:  # without a GIL, other threads are mid-change
         return False
-    if os.uname().machine not in _CLONE_CALLS or sys.maxsize < 1 << 32:
-        return False
     try:
-        # musl's abort() would signal the thread id that the copy inherited: the live kernel.
-        os.confstr("CS_GNU_LIBC_VERSION")
         native: Any = __import__("_ctypes")  # ctypes itself takes ten times as long to import
-        _long = type("Long", (native._SimpleCData,), {"_type_": "l"})
+        long = type("Long", (native._SimpleCData,), {"_type_": "l"})
         holding_the_gil = native.FUNCFLAG_CDECL | native.FUNCFLAG_PYTHONAPI
-        function = type("Function", (native.CFuncPtr,), {"_flags_": holding_the_gil, "_restype_": _long})
+        function = type("Function", (native.CFuncPtr,), {"_flags_": holding_the_gil, "_restype_": long})
         process = type("Process", (), {"_handle": native.dlopen(None)})
-        _syscall, _prctl, _usleep = (function((name, process)) for name in ("syscall", "prctl", "usleep"))
+        _raw = not portable and _has_raw_clone()
+        names = ("fork", "usleep", "syscall", "prctl") if sys.platform == "linux" else ("fork", "usleep")
+        functions = {name: function((name, process)) for name in names}
+        functions["fork"].restype = type("Int", (native._SimpleCData,), {"_type_": "i"})
     except Exception:
         return False
+
+    def call(name: str, *arguments: int | bytes) -> int:
+        result: int = functions[name](*[long(each) if isinstance(each, int) else each for each in arguments])
+        return result
+
+    _call = call
     return True
 
 
-def start(body: Callable[[int, list[int]], None], as_sibling: bool) -> tuple[int, int]:
+def _has_raw_clone() -> bool:
+    # Only a group's leader is the keeper's child, as a sibling must be. A launcher may stand between.
+    if sys.platform != "linux" or os.getpgid(0) != os.getpid():
+        return False
+    try:
+        os.confstr("CS_GNU_LIBC_VERSION")  # musl's abort() would signal the inherited thread id: the live kernel
+    except (OSError, ValueError):
+        return False
+    return os.uname().machine in _CLONE_CALLS and sys.maxsize > 1 << 32
+
+
+def start(body: Body, line: int = -1) -> tuple[int, int]:
     """Runs body in a copy with all signals blocked, and returns its id and the reading end of a pipe.
 
-    body gets the writing end, which is the copy's only descriptor, and the numbers of those that were
-    open. Neither a sibling nor a child of this kind is seen by os.wait or raises SIGCHLD here.
+    body gets the writing end, and the numbers of the descriptors that were open. The copy has no others,
+    except line. A copy with a line leads a group of its own, and is no child of this process.
     """
-    flags = _CLONE_PARENT | _signal.SIGCHLD if as_sibling else 0
     for attempt in range(_ATTEMPTS):
         reader, writer = os.pipe()
         try:
             try:
-                pid = _clone(flags, body, writer, attempt)
+                child = _clone(body, writer, line, attempt)
             finally:
                 os.close(writer)
-            if _proves_itself(pid, reader):
+            pid = 0
+            try:
+                pid = _await_proof(child, reader)
+            finally:
+                if not pid:
+                    end(child)
+                elif pid != child:
+                    _reap(child)
+            if pid:
                 return pid, os.dup(reader)
-            end(pid)
         finally:
             os.close(reader)
     raise OSError("other threads held locks that a copy of the kernel needs")
 
 
-def _clone(flags: int, body: Callable[[int, list[int]], None], writer: int, attempt: int) -> int:
+def _clone(body: Body, writer: int, line: int, attempt: int) -> int:
     original = os.getpid()
-    parent = os.getppid() if flags else original
-    arguments = [_long(number) for number in (_CLONE_CALLS[os.uname().machine], flags, 0, 0, 0, 0)]
+    calm = attempt + (not _raw and not _in_copy and other_threads() > 0)
     collecting, interval = gc.isenabled(), sys.getswitchinterval()
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
     try:
         gc.disable()
-        names = os.listdir("/proc/self/fd")
-        if attempt:
+        names = os.listdir("/proc/self/fd" if sys.platform == "linux" else "/dev/fd")
+        if calm:
             # The copy sticks if a thread has asked for the GIL, or is between two turns of waiting for it.
             # So let each one's present wait run out, and make its next outlast the clone.
-            sys.setswitchinterval(interval + _CALM * attempt)
-            _usleep(int(min(interval * 1.2 + 0.001, _CALM) * 1e6))
+            sys.setswitchinterval(interval + _CALM * calm)
+            _call("usleep", int(min(interval * 1.2 + 0.001, _CALM) * 1e6))
         descriptors = [int(name) for name in names]
-        pid: int = _syscall(*arguments)
+        if _raw:
+            flags = _CLONE_PARENT | _signal.SIGCHLD if line >= 0 else 0  # neither kind raises SIGCHLD here
+            pid = _call("syscall", _CLONE_CALLS[os.uname().machine], flags, 0, 0, 0, 0)
+        else:
+            _check_fork_is_harmless()
+            pid = _call("fork")
         if pid == 0:
-            _live(body, writer, descriptors, parent)
+            _live(body, writer, line, descriptors)
     finally:
         if os.getpid() != original:
             os._exit(1)
-        if attempt:
+        if calm:
             sys.setswitchinterval(interval + 1e-7)  # it is rounded down to microseconds
         if collecting:
             gc.enable()
@@ -114,36 +155,70 @@ def _clone(flags: int, body: Callable[[int, list[int]], None], writer: int, atte
     return pid
 
 
-def _live(body: Callable[[int, list[int]], None], writer: int, descriptors: list[int], parent: int) -> NoReturn:
+def _check_fork_is_harmless() -> None:
+    if _in_copy:
+        return
+    if _signal.getsignal(_signal.SIGCHLD) != _signal.SIG_DFL:
+        raise OSError("SIGCHLD is handled or ignored")
+    if "numpy" in sys.modules:
+        for thread, frame in sys._current_frames().items():
+            if thread != get_ident() and frame.f_code.co_name not in _PARKED.get(
+                frame.f_globals.get("__name__", ""), ()
+            ):
+                raise OSError("another thread may be inside a numerical library")
+
+
+def _live(body: Body, writer: int, line: int, descriptors: list[int]) -> NoReturn:
+    global _in_copy
+    _in_copy = True
     sys.settrace(None)
     sys.setprofile(None)
-    _prctl(_SET_PARENT_DEATH_SIGNAL, _long(_signal.SIGKILL))
-    _prctl(_SET_NAME, b"amkernel-copy")
-    if os.getppid() == parent:
+    _close_all_but(writer, line, descriptors)
+    # Meet now whatever would block later: the allocator's lock, and each thread that waited for the GIL.
+    bytearray(1 << 14)
+    for _ in range(other_threads() + 2):
+        os.write(writer, b"")
+    if line >= 0:
+        if not _raw and _call("fork"):  # the second child is an orphan, which os.wait does not see
+            os._exit(0)
         os.setpgid(0, 0)
-        for first, last in ((0, writer - 1), (writer + 1, (1 << 31) - 1)):
-            if first <= last and _syscall(_long(_CLOSE_RANGE_CALL), _long(first), _long(last), _long(0)) != 0:
-                os.closerange(first, min(last, max(descriptors) + 256) + 1)  # before Linux 5.9
-        # Meet now whatever would block later: the allocator's lock, and each thread that waited for the GIL.
-        bytearray(1 << 14)
-        for _ in range(other_threads() + 2):
-            os.write(writer, b"")
-        os.write(writer, b".")
-        body(writer, descriptors)
+        _mark()
+    os.write(writer, os.getpid().to_bytes(4, "big"))
+    body(writer, descriptors)
     os._exit(0)
 
 
-def _proves_itself(pid: int, reader: int) -> bool:
+def _close_all_but(writer: int, line: int, descriptors: list[int]) -> None:
+    first = 0
+    for number in (*sorted((writer, line)), max(descriptors) + 256):  # other threads may have opened more since
+        if number > first:
+            os.closerange(first, number)
+        first = max(first, number + 1)
+
+
+def _mark() -> None:
+    """Names the copy, and offers it first to a system that is out of memory."""
+    if sys.platform == "linux":
+        _call("prctl", _SET_NAME, b"amkernel-copy")
+        try:
+            with open("/proc/self/oom_score_adj", "wb", 0) as score:
+                score.write(b"1000")
+        except OSError:
+            pass
+
+
+def _await_proof(child: int, reader: int) -> int:
+    """Returns the id of the running copy, or 0 if it is stuck."""
     waiting = select.poll()
     waiting.register(reader, select.POLLIN)
     deadline = monotonic() + _LONGEST_START
     while not waiting.poll(3):
-        # A sound copy never sleeps before it has answered.
-        if (_is_asleep(pid) or monotonic() > deadline) and not waiting.poll(0):
-            return False
-    if not os.read(reader, 1):
+        # A sound clone never sleeps before it has answered.
+        if ((_raw and _is_asleep(child)) or monotonic() > deadline) and not waiting.poll(0):
+            return 0
+    if not (proof := os.read(reader, 4)):
         raise OSError("the copy of the kernel died")
-    return True
+    return int.from_bytes(proof, "big")
 
 
 def _is_asleep(pid: int) -> bool:
@@ -152,21 +227,25 @@ def _is_asleep(pid: int) -> bool:
 
 
 def waits_for_a_missing_thread(pid: int) -> bool:
-    """Whether a child that has one thread waits, with no timeout, for another to wake it."""
+    """Whether a child that has one thread waits, with no timeout, for another to wake it. Only Linux tells."""
     try:
         with open(f"/proc/{pid}/syscall", "rb", 0) as file:
             call = file.read().split()
         alone = len(os.listdir(f"/proc/{pid}/task")) == 1
     except OSError:
         return False
-    return alone and call[0] == _FUTEX_CALLS[os.uname().machine] and call[4] == b"0x0"
+    return alone and call[0] == _FUTEX_CALLS.get(os.uname().machine) and call[4] == b"0x0"
 
 
 def end(pid: int) -> None:
     """Kills a copy that has not been reaped, so that its id is still its own."""
     os.kill(pid, _signal.SIGKILL)
+    _reap(pid)
+
+
+def _reap(pid: int) -> None:
     try:
-        os.waitpid(pid, _WAIT_FOR_CLONES)
+        os.waitpid(pid, _WAIT_FOR_CLONES if _raw else 0)
     except ChildProcessError:
         pass  # a sibling: the keeper reaps it
 

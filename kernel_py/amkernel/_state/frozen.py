@@ -1,58 +1,62 @@
-"""The frozen copy: a clone that sleeps until the server asks for its state."""
+"""The frozen copy: a clone that sleeps on its line to the server, writes when asked, and ends with the line."""
 
 from __future__ import annotations
 
+import _socket
 import os
 import sys
 from _thread import _count as other_threads
+from _thread import allocate_lock
 
-from amkernel._core import imports
+from amkernel._core import channel, frames, settings
 from amkernel._state import clone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import signal as _signal
-else:
-    import _signal
+    from collections.abc import Callable
+    from typing import Any
 
-_SAVER = "amkernel._state.in_clone"
-_MAX_COMPLAINT = 500
+_receiving = allocate_lock()
+_lines: dict[int, int] = {}  # by order: descriptors that came while another thread looked for its own
 
 
-def freeze(execution: int, path: str) -> int:
-    """Returns the id of a copy that, on SIGUSR1, writes path and exits."""
-    if _SAVER not in sys.modules and other_threads():
-        imports.load(_SAVER)  # the copy could find the locks of an import held for good
+def receive_line(order_id: int) -> int:
+    """Returns the descriptor that the server sent ahead of that order."""
+    with _receiving:
+        chute: Any = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM, 0, settings.start["chute"])
+        try:
+            while order_id not in _lines:
+                label, ((_, _, number),), _, _ = chute.recvmsg(32, _socket.CMSG_LEN(4), _socket.MSG_DONTWAIT)
+                line = _lines[int(label)] = int.from_bytes(number, sys.byteorder)
+                os.set_inheritable(line, False)
+        finally:
+            chute.detach()
+        return _lines.pop(order_id)
 
-    def wait(report: int, descriptors: list[int]) -> None:
-        os.close(report)
-        while True:
-            _signal.sigwait([_signal.SIGUSR1])
-            clone.occupy(descriptors)
-            error = _save(execution, path)
-            if error is None:
-                return
-            _complain(path + ".error", error)  # the state lives on, for another try once the disk has room
 
-    pid, report = clone.start(wait, as_sibling=True)
-    os.close(report)
+def freeze(line: int) -> int:
+    """Returns the copy's id."""
+    if other_threads():
+        saver()  # the copy could find the locks of an import held for good
+
+    def serve(proof: int, descriptors: list[int]) -> None:
+        os.close(proof)
+        order = frames.unpack(lambda size: os.read(line, size))
+        clone.occupy(descriptors)
+        while order:
+            try:
+                answer = saver()(order[1])
+            except Exception as error:  # the state lives on, for another try
+                answer = {"error": f"the snapshot could not be written: {error!r}"}
+            channel.write_all(line, frames.pack(frames.SAVED, answer))
+            order = frames.unpack(lambda size: os.read(line, size))
+
+    pid, proof = clone.start(serve, line)
+    os.close(proof)
     return pid
 
 
-def _save(execution: int, path: str) -> str | None:
-    try:
-        saver = imports.load(_SAVER)
-        error: str | None = saver.save(saver.Snapshot(execution, check_bulk=False), path).get("error")
-    except Exception as fault:
-        return f"the snapshot could not be written: {fault!r}"
-    return error
+def saver() -> Callable[[dict[str, Any]], dict[str, Any]]:
+    from amkernel._state.in_clone import save
 
-
-def _complain(path: str, error: str) -> None:
-    """Overwrites a file that the server has made, and shortens it to say so. Neither needs room on the disk."""
-    with open(path, "r+b", 0) as file:
-        try:
-            file.write(error.encode(errors="replace")[:_MAX_COMPLAINT])
-        except OSError:
-            pass
-        file.truncate()
+    return save

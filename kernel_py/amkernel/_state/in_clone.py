@@ -11,22 +11,37 @@ from typing import Any
 
 from amkernel._core import channel
 from amkernel._state import clone
-from amkernel._state.save import LONGEST, Snapshot
+from amkernel._state.budget import DiskBudget
+from amkernel._state.save import LONGEST, Abandoned, Snapshot
 from amkernel._state.snapshot_file import partial_path, remove
 
 _LOOK_MILLISECONDS = 100
 _RECURSION_LIMIT = 10_000  # for long chains of objects; an overflowing stack costs only the clone
 
 
-def save(snapshot: Snapshot, path: str) -> dict[str, Any]:
+def save(order: dict[str, Any]) -> dict[str, Any]:
+    """Returns the head of a `saved` frame."""
+    path, only = order["path"], order.get("only")
+    snapshot = Snapshot(
+        order["execution"],
+        order.get("onlyIfWhole", False),
+        check_bulk=only is None,
+        in_copy=True,
+        pieces=order.get("pieces", False),
+        only=only,
+    )
+
     def work(report: int, descriptors: list[int]) -> None:
         clone.occupy(descriptors)
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-        reporter = _Reporter(report)
-        reporter.send(snapshot.write(path, reporter))
+        reporter = _Reporter(report, DiskBudget(path, order))
+        try:
+            reporter.send(snapshot.write(path, reporter))
+        except Abandoned as reason:
+            reporter.send(snapshot.failure(str(reason)))
 
     while True:
-        pid, reports = clone.start(work, as_sibling=False)
+        pid, reports = clone.start(work)
         try:
             outcome = _follow(snapshot, pid, reports)
         finally:
@@ -40,8 +55,9 @@ def save(snapshot: Snapshot, path: str) -> dict[str, Any]:
 class _Reporter:
     """Sends the name under way, again for each block; at last the outcome."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, budget: DiskBudget) -> None:
         self._descriptor = descriptor
+        self._budget = budget
         self._name = ""
 
     def begin(self, name: str) -> None:
@@ -49,6 +65,7 @@ class _Reporter:
         self.advance()
 
     def advance(self) -> None:
+        self._budget.check()
         self.send(self._name)
 
     def end(self) -> None:

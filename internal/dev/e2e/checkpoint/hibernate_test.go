@@ -12,7 +12,7 @@ import (
 func serveDrowsy(t *testing.T, mode string) *harness.Client {
 	t.Helper()
 	t.Parallel()
-	return harness.Serve(t, "--idle-hibernate", "0.1", "--checkpoint", mode)
+	return harness.Serve(t, "--idle-hibernate", "0.1", "--checkpoint", mode, "--keep", "cells")
 }
 
 // hibernate runs a cell and waits until its kernel has gone to sleep.
@@ -23,7 +23,7 @@ func hibernate(c *harness.Client, code string) {
 }
 
 func TestAnIdleKernelSleepsAndResumes(t *testing.T) {
-	for _, mode := range []string{"auto", "save", "off"} {
+	for _, mode := range []string{"auto", "fork", "save", "off"} {
 		t.Run(mode, func(t *testing.T) {
 			c := serveDrowsy(t, mode)
 			hibernate(c, "x = [1]\nwith open('log', 'w') as f: f.write('closed')\ndef grow(): x.append(2)")
@@ -50,10 +50,42 @@ func TestARefusedRestoreLeavesAHibernatingKernelItsState(t *testing.T) {
 	c.Equal("x", "1")
 }
 
-func TestTqdmsThreadDoesNotKeepAKernelUp(t *testing.T) {
+func TestWhatOnlyWaitsDoesNotKeepAKernelUp(t *testing.T) {
 	c := serveScience(t, "--idle-hibernate", "0.1")
-	hibernate(c, "from tqdm import tqdm\nx = sum(tqdm(range(3)))")
-	c.Equal("x", "3")
+	hibernate(c, `
+import multiprocessing
+from tqdm import tqdm
+multiprocessing.set_start_method("spawn")
+x = sum(tqdm(range(3)))
+with multiprocessing.Pool(1) as pool: pool.map(abs, [1])
+pool.join()`)
+	if reply := c.Equal("x", "3"); reply.Background.Stderr != "" {
+		t.Errorf("the pause showed: %s", reply.Text())
+	}
+}
+
+func TestAPauseRunsNoExitHandlerOrFinalizer(t *testing.T) {
+	inEachMode(t, func(c *harness.Client, _ string) {
+		hibernate(c, `
+import atexit, os, shutil
+os.mkdir("results"); atexit.register(shutil.rmtree, "results")
+class Owner:
+    def __del__(self): os.rmdir("results")
+owner = Owner()`)
+		c.Equal("os.path.isdir('results')", "true")
+	}, "--idle-hibernate", "0.1")
+}
+
+func TestWhatDidNotLoadIsKept(t *testing.T) {
+	c := serveDrowsy(t, "auto")
+	const module = "class Row:\n    size = 3\n"
+	c.WriteFile("mine.py", module)
+	c.Must("import mine; row = mine.Row()")
+	hibernate(c, "del mine; write('mine.py', 'class Row size = 3')")
+	harness.Contains(t, c.Must("1").Notice(), "still saved", `"saved"`)
+	c.WriteFile("mine.py", module)
+	hibernate(c, "")
+	expectValue(t, restoreTo(c, "saved", "row.size"), "3")
 }
 
 func TestAKernelStaysUpIfAnythingWouldBeLost(t *testing.T) {
@@ -83,7 +115,7 @@ func TestAKernelStaysUpIfAnythingWouldBeLost(t *testing.T) {
 func TestADamagedFileIsRefused(t *testing.T) {
 	c := serveDrowsy(t, "off")
 	hibernate(c, "")
-	files := snapshots(c, "latest")
+	files := snapshots(c.Machine, "")
 	if len(files) != 1 {
 		t.Fatalf("want one snapshot, got %v", files)
 	}

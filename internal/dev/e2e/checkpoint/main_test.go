@@ -16,11 +16,11 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 const segfault = "import faulthandler; faulthandler._sigsegv()"
 
-// serve checkpoints before every cell, however soon it comes.
+// serve takes a checkpoint after every cell, however soon the next comes, and writes no file unasked.
 func serve(t *testing.T, flags ...string) *harness.Client {
 	t.Helper()
 	t.Parallel()
-	return harness.Serve(t, append([]string{"--checkpoint", "always"}, flags...)...)
+	return harness.Serve(t, append([]string{"--checkpoint", "always", "--keep", "cells"}, flags...)...)
 }
 
 func serveScience(t *testing.T, flags ...string) *harness.Client {
@@ -30,9 +30,32 @@ func serveScience(t *testing.T, flags ...string) *harness.Client {
 
 func needFrozenCopies(t *testing.T) {
 	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("frozen copies exist on Linux only")
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no frozen copies")
 	}
+}
+
+// inEachMode runs a test as each platform would by default.
+func inEachMode(t *testing.T, test func(c *harness.Client, mode string), flags ...string) {
+	t.Parallel()
+	for _, mode := range []string{"auto", "fork", "save"} {
+		if mode == "auto" || runtime.GOOS != "windows" {
+			t.Run(mode, func(t *testing.T) {
+				t.Parallel()
+				test(harness.Serve(t, append([]string{"--checkpoint", mode, "--keep", "cells"}, flags...)...), mode)
+			})
+		}
+	}
+}
+
+func awaitFile(c *harness.Client, prefix string) {
+	c.T.Helper()
+	harness.Eventually(c.T, "a snapshot is written", func() bool { return len(snapshots(c.Machine, prefix)) > 0 })
+}
+
+func restoreTo(c *harness.Client, ref any, code string) harness.Reply {
+	c.T.Helper()
+	return c.Call(harness.Args{"code": code, "restore": true, "checkpoint": ref, "timeout": harness.Patience.Seconds()})
 }
 
 func callRestore(c *harness.Client, code string) harness.Reply {
@@ -67,7 +90,7 @@ func refused(c *harness.Client, reason ...string) {
 	harness.Contains(c.T, reply.Text(), reason...)
 }
 
-func expectCheckpoint(t *testing.T, reply harness.Reply, execution int) {
+func expectCheckpoint(t testing.TB, reply harness.Reply, execution int) {
 	t.Helper()
 	if reply.Status != "kernel_killed" || reply.Checkpoint == nil || *reply.Checkpoint != execution {
 		t.Fatalf("want a dead kernel with checkpoint %d, got %.4000s", execution, reply.Text())
@@ -75,16 +98,16 @@ func expectCheckpoint(t *testing.T, reply harness.Reply, execution int) {
 	harness.Contains(t, reply.Error.Message+reply.Notice(), "restore")
 }
 
-func expectValue(t *testing.T, reply harness.Reply, want string) {
+func expectValue(t testing.TB, reply harness.Reply, want string) {
 	t.Helper()
 	if reply.Value() != want {
 		t.Errorf("got %s, want %s", reply.Value(), want)
 	}
 }
 
-// snapshots lists the complete snapshot files whose names start so.
-func snapshots(c *harness.Client, prefix string) (paths []string) {
-	_ = filepath.WalkDir(c.Temp, func(path string, entry fs.DirEntry, err error) error {
+// snapshots lists the complete snapshot files in the data directory whose names start so.
+func snapshots(m *harness.Machine, prefix string) (paths []string) {
+	_ = filepath.WalkDir(m.Home, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(path, ".snapshot") {
 			paths = append(paths, path)
 		}

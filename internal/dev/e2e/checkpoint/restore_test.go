@@ -1,23 +1,24 @@
 package checkpoint
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
-	"time"
 
 	"amkernel/internal/dev/harness"
 )
 
 func TestByDefaultACrashCostsOneCell(t *testing.T) {
-	needFrozenCopies(t)
-	t.Parallel()
-	c := harness.Serve(t)
+	inEachMode(t, crashCostsOneCell)
+}
+
+func crashCostsOneCell(c *harness.Client, _ string) {
+	t := c.T
 	c.Must("import math\nsizes = [4]\ndef root(): return math.sqrt(sizes[-1])")
 	c.Must("sizes.append(9)")
-	time.Sleep(100 * time.Millisecond) // the documented spacing of checkpoints
 	expectCheckpoint(t, c.Exec("sizes.append(16)\n"+segfault), 2)
 	expectCheckpoint(t, c.Exec("1").Expect(t, "kernel_killed", "KernelUnavailable"), 2)
 
@@ -26,7 +27,7 @@ func TestByDefaultACrashCostsOneCell(t *testing.T) {
 	if want := []string{"math", "sizes", "root"}; !slices.Equal(reply.Restored.Variables, want) || reply.ExecutionCount != 3 {
 		t.Errorf("want %v and execution 3, got %s", want, reply.Text())
 	}
-	harness.Contains(t, reply.Notice(), "files", "views", "settings")
+	harness.Contains(t, reply.Notice(), "files", "Threads")
 	if reply := c.Must("1"); reply.Restored != nil || reply.Checkpoint != nil {
 		t.Errorf("the next result still speaks of checkpoints: %s", reply.Text())
 	}
@@ -40,7 +41,7 @@ func TestEveryLaterCrashCanBeRestored(t *testing.T) {
 	expectValue(t, restore(c, 1, "x += 10; x"), "11")
 	expectCheckpoint(t, c.Exec("x = 0; os._exit(1)"), 2)
 	expectValue(t, restore(c, 2, "x"), "11")
-	if files := snapshots(c, ""); len(files) > 2 {
+	if files := snapshots(c.Machine, ""); len(files) > 2 {
 		t.Errorf("old snapshots are left: %v", files)
 	}
 }
@@ -61,17 +62,53 @@ func TestUndoOnALiveKernel(t *testing.T) {
 	c.Equal("rows", "[1,2]")
 }
 
-func TestUndoRefusesAnOlderCheckpoint(t *testing.T) {
-	needFrozenCopies(t)
-	t.Parallel()
-	c := harness.Serve(t)
+func TestABurstCostsOnlyTheFatalCell(t *testing.T) {
+	inEachMode(t, func(c *harness.Client, _ string) {
+		for n := range 10 {
+			c.SendCall(harness.Args{"code": fmt.Sprintf("v%d = %d", n, n)})
+		}
+		expectCheckpoint(c.T, c.Exec(segfault), 10)
+		expectValue(c.T, restore(c, 10, "v0, v9"), "[0,9]")
+	})
+}
+
+func TestARefusedRestoreLeavesARunningCellAlone(t *testing.T) {
+	c := serve(t)
+	c.Must("import os, time")
+	c.SendCall(harness.Args{"code": "open('started', 'w').close()\nwhile not os.path.exists('proceed'): time.sleep(0.005)\n'done'", "timeout": 999, "wait": 1})
+	c.AwaitFile("started")
+	c.DecodeReply(c.Next()).Expect(t, "running", "")
+	harness.Contains(t, restoreTo(c, 7, "").Text(), "no checkpoint of execution 7", "can be 1")
+	c.WriteFile("proceed", "")
+	expectValue(t, c.Exec(""), `"done"`)
+}
+
+func TestExitHandlersRunOnlyWhenTheStateEnds(t *testing.T) {
+	c := serve(t)
+	const register = "import atexit; atexit.register(lambda: open('ran', 'a').write('x')); log = open('log', 'a'); log.write('y')"
 	c.Must("x = 1")
-	c.Must("x = 2; import amkernel._state.budget as budget; budget._SPACING = 9999")
-	c.Must("x = 3")
-	refused(c, "older")
-	c.Equal("x", "3")
-	expectCheckpoint(t, c.Exec(segfault), 1)
-	expectValue(t, restore(c, 1, "x"), "1")
+	c.Must(register)
+	restore(c, 1, register)
+	if c.ReadFile("ran") != "" || c.ReadFile("log") != "y" {
+		t.Errorf("after a restore, the handler wrote %q and the file has %q", c.ReadFile("ran"), c.ReadFile("log"))
+	}
+	if c.Close(); c.ReadFile("ran") != "x" {
+		t.Errorf("at exit, the handler wrote %q", c.ReadFile("ran"))
+	}
+}
+
+func TestEmptyingTheTemporaryAndCacheFoldersCostsNoCheckpoint(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the folders are Linux's")
+	}
+	inEachMode(t, func(c *harness.Client, _ string) {
+		c.Must("x = 1")
+		c.Must("x = 2")
+		for _, dir := range []string{c.Temp, filepath.Join(c.Home, ".cache")} {
+			harness.Eventually(c.T, "the folder is empty", func() bool { return os.RemoveAll(dir) == nil && os.Mkdir(dir, 0o700) == nil })
+		}
+		expectValue(c.T, restore(c, 1, "x"), "1")
+	})
 }
 
 func TestRestoreEndsARunningCell(t *testing.T) {
@@ -109,22 +146,22 @@ func TestLostVariablesAreNamedWithReasons(t *testing.T) {
 	needFrozenCopies(t)
 	c := serve(t)
 	c.Must(`
-import amkernel._state.save, ctypes, mmap, os, socket, sqlite3, time
+import amkernel._state.save, ctypes, mmap, os, socket, time
 amkernel._state.save.PATIENCE = 2
 class Odd:
     def __init__(self, reduce): self.reduce = reduce
     def __reduce__(self): return self.reduce()
 first = [1]
-port, rows, db, shared = socket.socket(), (n for n in first), sqlite3.connect(":memory:"), mmap.mmap(-1, 8)
+port, rows, shared = socket.socket(), (n for n in first), mmap.mmap(-1, 8)
 hangs, crashes = Odd(lambda: time.sleep(999)), Odd(lambda: ctypes.string_at(0))
 fatal = Odd(lambda: (os._exit, (1,)))
 last = [first]`)
 	c.Exec(segfault)
 	reasons := map[string]string{
-		"port": "socket", "rows": "generator", "db": "connection", "shared": "shared mapping",
+		"port": "socket", "rows": "generator", "shared": "shared mapping",
 		"hangs": "did not finish", "crashes": "saving it crashed", "fatal": "loading it crashed",
 	}
-	reply := restore(c, 1, "last[0] is first", "port", "rows", "db", "shared", "hangs", "crashes", "fatal")
+	reply := restore(c, 1, "last[0] is first", "port", "rows", "shared", "hangs", "crashes", "fatal")
 	expectValue(t, reply, "true")
 	for _, lost := range reply.Restored.Lost {
 		harness.Contains(t, lost.Reason, reasons[lost.Name])
@@ -132,11 +169,10 @@ last = [first]`)
 }
 
 func TestAFailedRestoreLeavesTheLiveKernel(t *testing.T) {
-	c := serve(t)
+	c := serve(t, "--checkpoint", "save")
 	c.Must("import os; x = 1")
-	c.Must("x = 2")
-	pid := restore(c, 1, "x = 3; os.getpid()").Value()
-	files := snapshots(c, "restored")
+	pid := c.Must("x = 3; os.getpid()").Value()
+	files := snapshots(c.Machine, "1-")
 	if len(files) != 1 {
 		t.Fatalf("want one snapshot, got %v", files)
 	}
@@ -183,19 +219,22 @@ action = "deny"`)
 	c.Exec("open('file', 'w')").Expect(t, "failed", "PolicyError")
 }
 
-func TestSaveModeNeedsNoCopy(t *testing.T) {
-	t.Parallel()
-	c := harness.Serve(t, "--checkpoint", "save")
-	saved := func(prefix string) {
-		harness.Eventually(t, "the kernel has saved", func() bool { return len(snapshots(c, prefix)) > 0 })
-	}
+func TestASaveThatNeverFinishesIsSaidOnce(t *testing.T) {
+	c := serve(t, "--checkpoint", "save")
 	c.Must("x = 1")
-	saved("1-")
-	c.Must("x = 2")
-	saved("2-")
-	expectValue(t, restore(c, 1, "x += 10; x"), "11")
-	c.Must("y = 5")
-	saved("3-")
-	expectCheckpoint(t, c.Exec("y = 6\n"+segfault), 3)
-	expectValue(t, restore(c, 3, "x, y"), "[11,5]")
+	// As slow as any number of objects, until the cell that mends it.
+	c.Must(`
+import amkernel._state.save as save, time
+def slowly(self, path, watch):
+    while True: watch.advance(); time.sleep(0.005)
+write, save.Snapshot.write = save.Snapshot.write, slowly`)
+	harness.Contains(t, c.Must("x = 2").Notice(), "lapsed", "after execution 1", "longer pause")
+	if notice := c.Must("x = 3").Notice(); notice != "" {
+		t.Errorf("it is said again: %s", notice)
+	}
+	refused(c, "before the latest cell", "can be 1")
+	c.Must("save.Snapshot.write = write; del save, slowly, write")
+	awaitFile(c, "5-")
+	expectCheckpoint(t, c.Exec(segfault), 5)
+	expectValue(t, restore(c, 5, "x"), "3")
 }

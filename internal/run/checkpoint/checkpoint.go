@@ -1,0 +1,160 @@
+// Package checkpoint is the one owner of what can be restored. It decides when a kernel's state is copied, which
+// copies are kept, when they go to disk, and what a caller is told about that. Python only obeys.
+package checkpoint
+
+import (
+	"fmt"
+	"log/slog"
+
+	"amkernel/internal/output/record"
+	"amkernel/internal/system/files"
+)
+
+// A Mode is a value of --checkpoint. Python chooses between a copy and a file by it; only these two matter here.
+type Mode string
+
+const (
+	Always Mode = "always" // after every cell, whatever that costs
+	Off    Mode = "off"    // only when asked for
+)
+
+// Method is the mode as Python needs it: a checkpoint that is asked for is taken in the best way there is.
+func (m Mode) Method() Mode {
+	if m == Off {
+		return "auto"
+	}
+	return m
+}
+
+// Previous is the reference to the state of the kernel's last session.
+const Previous = "previous"
+
+// Config is shared by the timelines of a server.
+type Config struct {
+	Mode      Mode
+	MaxMemory int64 // for a kernel and its copies together; 0 is no limit
+	MaxDisk   int64 // for the files of a kernel's older checkpoints
+
+	// Root creates the private folder in which each timeline has its own.
+	Root func() (string, error)
+
+	// Room measures the machine's memory. Zeros mean that it cannot tell.
+	Room func() (available, total int64)
+
+	Shelf   Shelf
+	Lasting bool // the latest state goes to the shelf unasked
+	Log     *slog.Logger
+}
+
+// A Step is the cell after which a kernel had some state. Execution numbers repeat after a restore; records do not.
+type Step struct {
+	Record    string
+	Execution int
+}
+
+// An Order asks a kernel for a checkpoint, or a copy for a file.
+type Order struct {
+	Execution   int    `json:"execution"`
+	Path        string `json:"path,omitempty"`
+	Only        string `json:"only,omitempty"`        // one variable
+	OnlyIfWhole bool   `json:"onlyIfWhole,omitempty"` // keep nothing if anything would be lost
+	Survey      bool   `json:"survey,omitempty"`      // report the work under way
+	PlainOnly   bool   `json:"plainOnly,omitempty"`   // the kernel goes on, so no foreign code may run in it
+	Pieces      bool   `json:"pieces,omitempty"`      // share what has not changed with the folder's other files
+	Thrifty     bool   `json:"thrifty,omitempty"`     // give up rather than take half of the disk's free room
+
+	// Hold is how many seconds a kernel that writes a file may keep a call waiting. Nil is as many as it takes.
+	Hold *float64 `json:"hold,omitempty"`
+}
+
+// A Report answers an Order.
+type Report struct {
+	record.Restored
+	Busy         []string `json:"busy"` // work under way, which no file can hold
+	BytesWritten int64    `json:"bytesWritten"`
+	Memory       int64    `json:"memory"` // the kernel's size, if it made a copy
+	GaveWay      bool     `json:"gaveWay"`
+	Error        string   `json:"error"`
+}
+
+// Whole reports whether ending the process would lose nothing.
+func (r Report) Whole() bool { return len(r.Lost) == 0 && len(r.Busy) == 0 }
+
+// A Source is a kernel's process.
+type Source interface {
+	// Take passes on the order ahead of any later cell, without waiting, and finishes it exactly once.
+	Take(*Taking)
+
+	// Memory is what the kernel holds, and what only its copies do, or -1 for that where the system does not tell.
+	// The figures may be too high while their sum is within enough.
+	Memory(enough int64) (own, copies int64)
+}
+
+// A Copy is a sleeping fork of a kernel. It takes one order at a time.
+type Copy interface {
+	Write(Order) Report
+	Done() <-chan struct{}
+	End()
+}
+
+// A Checkpoint is a state that a kernel had, and whatever still holds it: a copy, a file, both or neither.
+type Checkpoint struct {
+	Step
+	During string // the name that a cell gave it before the cell's end
+
+	branch *branch
+	serial int           // orders all states of a timeline
+	turn   chan struct{} // held while its copy has an order
+
+	// The rest is guarded by Timeline.mu.
+	ordinal int // orders those that were taken, for thinning; 0 is kept only for another reason
+	copy    Copy
+	source  Source
+	memory  int64
+	path    string
+	report  Report        // of the file
+	taking  chan struct{} // open while the kernel has the order
+	users   int
+	missing lapse // why nothing holds it
+}
+
+// String completes "the variables as they were".
+func (c *Checkpoint) String() string {
+	switch {
+	case c.During != "":
+		return fmt.Sprintf("at checkpoint %q, during execution %d", c.During, c.Execution)
+	case c.Execution == 0:
+		return "when they were saved"
+	}
+	return fmt.Sprintf("after execution %d", c.Execution)
+}
+
+func (c *Checkpoint) held() bool { return c.copy != nil || c.path != "" }
+
+// usable also asks the system, whose news may not have arrived yet.
+func (c *Checkpoint) usable() bool {
+	if c.copy != nil {
+		select {
+		case <-c.copy.Done():
+		default:
+			return true
+		}
+	}
+	return c.path != "" && files.Exists(c.path)
+}
+
+// A branch begins at each restore, and continues its parent from one state of that.
+type branch struct {
+	parent *branch
+	from   int // the state's serial
+}
+
+// leadsThrough reports whether the end of the branch came about by way of that state.
+func (b *branch) leadsThrough(c *Checkpoint) bool {
+	for last := c.serial; b != nil; b, last = b.parent, b.from {
+		if b == c.branch {
+			return c.serial <= last
+		}
+	}
+	return false
+}
