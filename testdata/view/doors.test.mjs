@@ -147,7 +147,7 @@ test("the live page", async (t) => {
   await kernel.run('progress = display("not begun", display_id=True)', "Progress");
   await kernel.run('progress.update("finished")');
   await cellOf(page, "Progress").locator(".outputs").getByText("finished").waitFor();
-  await kernel.call({ code: "", restore: true });
+  await kernel.call({ code: "progress", restore: true });
   await page.locator(".undone", { hasText: "progress.update" }).waitFor();
 
   await kernel.call({ code: "6 * 7", kernel: "other", title: "Elsewhere" });
@@ -181,7 +181,9 @@ test("amkernel view follows a running cell from another process, and says when i
 });
 
 test("2,000 cells are all there, and only those on screen are laid out", async (t) => {
-  await Promise.all(Array.from({ length: 2000 }, (_, n) => kernel.call({ code: `print("line", ${n})`, kernel: "long" })));
+  for (let n = 0; n < 2000; n += 10) {
+    await Promise.all(Array.from({ length: 10 }, (_, i) => kernel.call({ code: `print("line", ${n + i})`, kernel: "long" })));
+  }
   const { structuredContent } = await kernel.call({ code: "amkernel.view(open=False)", kernel: "long" });
   const page = await newPage(t, browser);
   await page.goto(structuredContent.result);

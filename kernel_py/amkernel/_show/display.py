@@ -69,10 +69,6 @@ def show_all(
     return DisplayHandle(name) if display_id else None
 
 
-def show(value: object, mime_type: str | None = None) -> None:
-    show_all([value], mime_type=mime_type)
-
-
 def show_last_value(value: object) -> None:
     """Show what the cell's result, which is the value's repr, leaves out."""
     if not rich.shows_itself(value) and (forms := rich.of_value(value, asked=False)):

@@ -36,7 +36,7 @@ def adapt_ipython(module: Any) -> None:
 def adapt_pillow(module: Any) -> None:
     def show_image(self: Any, title: str | None = None) -> None:
         """Display the image in the cell's result, and not in a viewer."""
-        display.show(self)
+        display.show_all([self])
 
     module.Image.show = show_image
 

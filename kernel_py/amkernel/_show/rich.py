@@ -37,14 +37,6 @@ _MOST_FORMS = 12
 _BETTER_AS_TEXT = ("pandas.DataFrame", "pandas.core.frame.DataFrame", "polars.", "sklearn.", "bokeh.")
 
 
-def show(value: object, *, asked: bool) -> None:
-    """Until cell.py calls display.show_last_value."""
-    from amkernel._show import outlet
-
-    if not shows_itself(value) and (forms := of_value(value, asked=asked)):
-        outlet.Display(forms, value=True).display()
-
-
 def shows_itself(value: object) -> bool:
     """Let an object that has `_ipython_display_` do so, and report whether it did."""
     if charts.library_of(value) or not _defines(value, "_ipython_display_"):

@@ -103,7 +103,7 @@ function describe({ workspace, session }) {
   seen.title = workspace;
   document.title = `${workspace} · amkernel`;
   say("h1", workspace);
-  say("#summary", session ? `Kernel ${session.kernel} · ${counted(session.cells, "cell")} · ${session.live ? "live" : "ended"}` : "");
+  say("#summary", session ? `Kernel ${session.kernel} · ${counted(find("#cells").childElementCount, "cell")} · ${session.live ? "live" : "ended"}` : "");
   const empty = !find("#cells").firstChild;
   say(
     "#empty",
@@ -124,7 +124,8 @@ async function follow() {
   changed.forEach(putCell);
   markUndone(news.undone ?? []);
   Object.assign(seen, { session: news.session?.id ?? "", after: news.after, running: news.runningSum, loading: news.more });
-  if (news.variables) fill("#variables", news.variables.map(variableItem));
+  const dataFirst = (a, b) => !a.brief - !b.brief;
+  if (news.variables) fill("#variables", news.variables.sort(dataFirst).map(variableItem));
   describe(news);
   if (changed.length) cellsChanged();
   if (changed.length && following) scrollTo(0, document.body.scrollHeight);

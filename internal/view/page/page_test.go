@@ -1,0 +1,129 @@
+package page
+
+import (
+	"html"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"amkernel/internal/output/record"
+)
+
+func form(mimeType, data string) record.Form {
+	return record.Form{MimeType: mimeType, Size: int64(len(data)), Data: []byte(data)}
+}
+
+func shown(forms ...record.Form) record.Event {
+	return record.Event{Kind: record.Displayed, Display: &record.Display{Forms: forms}}
+}
+
+var (
+	tags       = regexp.MustCompile(`<(/?)([^\s>]*)([^>]*)>`)
+	attributes = regexp.MustCompile(`([^\s=]+)="([^"]*)"`)
+	ourTags    = strings.Fields(`article header h1 h2 h3 h4 h5 h6 a span time details summary code pre div p strong em del figure figcaption img
+		table thead tbody tr th td button small ul ol li blockquote hr br input`)
+)
+
+// checkInert fails if markup could run anything.
+func checkInert(t *testing.T, markup string) {
+	t.Helper()
+	for _, tag := range tags.FindAllStringSubmatch(markup, -1) {
+		if !slices.Contains(ourTags, tag[2]) || strings.Trim(attributes.ReplaceAllString(tag[3], ""), " /") != "" {
+			t.Fatalf("%s is not ours, in %s", tag[0], markup)
+		}
+		for _, attribute := range attributes.FindAllStringSubmatch(tag[3], -1) {
+			name, value := attribute[1], strings.ToLower(html.UnescapeString(attribute[2]))
+			if strings.HasPrefix(name, "on") || name == "href" && strings.HasPrefix(value, "javascript:") {
+				t.Fatalf("%s can run a script", tag[0])
+			}
+		}
+	}
+}
+
+func FuzzCell(f *testing.F) {
+	for _, text := range []string{
+		`"><script>alert(1)</script>`, `' onload='x`, "[a](JavaScript:x) <javascript:x> [b](java&#115;cript:x)\n\n<div onclick=x>\n", "\xff\x00", "```\" onx=\"\n",
+		`{"rows":3,"width":1,"columns":[{"name":"<i>","cells":["<b>",null]}]}`, `{"columns":[{"cells":["a"]},{"cells":[]}]}`,
+		"x = f'{a}' + \"\\\"\" # c\n%time '''open\\",
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		cell := &record.Record{
+			ID: text, Agent: text, Title: text, Code: text, Status: record.Status(text), Notices: []string{text},
+			Value: &record.Value{Repr: text}, Error: &record.Error{Type: text, Message: text, Traceback: []string{text}},
+			Events: []record.Event{
+				{Kind: record.Stdout, Text: text},
+				{Kind: record.Displayed, Display: &record.Display{ID: text, Artifact: true, Forms: []record.Form{{Name: text}}}},
+				shown(form("image/png"+text, text), form("text/plain", text)),
+			},
+		}
+		for _, mimeType := range []string{tableType, "text/markdown", "text/html", "image/svg+xml", "application/json", text} {
+			cell.Events = append(cell.Events, shown(form(mimeType, text)))
+		}
+		checkInert(t, Cell(cell, Options{InlinePictures: true}))
+
+		var m markup
+		if m.highlighted(text); utf8.ValidString(text) && html.UnescapeString(tags.ReplaceAllString(m.String(), "")) != text {
+			t.Errorf("highlighting changed %q to %q", text, m.String())
+		}
+	})
+}
+
+func TestBestForm(t *testing.T) {
+	plotly, script, words := form("application/vnd.plotly.v1+json", "{}"), form(scriptType, "js"), form("text/plain", "in words")
+	gone := func(f record.Form) record.Form {
+		f.Data = nil
+		return f
+	}
+	for want, event := range map[string]record.Event{
+		`data-kind="plotly"`:                    shown(words, plotly, script),
+		`<div class="outputs"><pre`:             shown(words, plotly, gone(script)),
+		`<div class="outputs"><figure class="p`: shown(form("image/png", "x"), words, plotly),
+		"\nin words</pre>":                      shown(form(tableType, "damaged"), words),
+		"An output of 1 B was not kept":         shown(gone(form("image/png", "x"))),
+		"<p>a &lt;b&gt; <em>c</em></p>":         shown(form("text/markdown", "a <b> *c*"), words),
+		"<p>&lt;div&gt;kept":                    shown(form("text/markdown", "<div>kept</div>")),
+		"\ntwo\nlines</pre>":                    shown(form("application/json", `"two\nlines"`)),
+		"7 outputs left out":                    {Kind: record.Omitted, Count: 7},
+		"5,000 rows, 9 columns. Only the first 1 row and 1 column are here": shown(form(tableType, `{"rows":5000,"width":9,"columns":[{"cells":["a"]}]}`)),
+	} {
+		if got := Cell(&record.Record{Events: []record.Event{event}}, Options{}); !strings.Contains(got, want) {
+			t.Errorf("%q is missing from %s", want, got)
+		}
+	}
+}
+
+func TestValueIsShownOnce(t *testing.T) {
+	for _, row := range []struct {
+		form     record.Form
+		withRepr bool
+	}{{form("text/html", "<b>"), false}, {form("text/latex", "$x$"), true}, {record.Form{MimeType: "text/html", Size: 1}, true}} {
+		event := shown(row.form)
+		event.Display.IsValue = true
+		got := Cell(&record.Record{Events: []record.Event{event}, Value: &record.Value{Repr: "its repr"}}, Options{})
+		if strings.Contains(got, "its repr") != row.withRepr {
+			t.Errorf("with %s: %s", row.form.MimeType, got)
+		}
+	}
+}
+
+func TestFileName(t *testing.T) {
+	for name, want := range map[string]string{"résumé 1.csv": "résumé 1.csv", `..\..\a`: "_.._a", "C:a\r\nb": "C_a__b", "a\u202egpj.exe": "a_gpj.exe", "..": "file"} {
+		if got := FileName(name); got != want {
+			t.Errorf("%q became %q, not %q", name, got, want)
+		}
+	}
+}
+
+func TestReportTellsNoPath(t *testing.T) {
+	var file strings.Builder
+	if err := WriteReport(&file, Report{Workspace: "/private/sales"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := file.String(); strings.Contains(got, "private") || !strings.Contains(got, "<h1>sales</h1>") || !strings.Contains(got, "no cells to show") {
+		t.Errorf("got %s", got[strings.Index(got, "<body>"):][:1500])
+	}
+}
