@@ -11,6 +11,7 @@ import (
 
 	"amkernel/internal/app"
 	"amkernel/internal/cli/exec"
+	"amkernel/internal/history/ipynb"
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/system/files"
 	"amkernel/internal/system/units"
@@ -18,7 +19,7 @@ import (
 
 type execCommand struct {
 	Cells   []string      `arg:"" optional:"" sep:"none" name:"cell" help:"Cells to run in order. With none, and no file, standard input is one cell."`
-	File    []string      `short:"f" sep:"none" placeholder:"FILE" help:"Run a file as one cell, before any others; - is standard input."`
+	File    []string      `short:"f" sep:"none" placeholder:"FILE" help:"Run a file as one cell, or a notebook cell by cell, before any others; - is standard input."`
 	JSON    bool          `name:"json" help:"Print each result object on a line."`
 	Out     string        `placeholder:"DIR" help:"Save images and artifacts here."`
 	Timeout units.Seconds `default:"3600" help:"How long each cell may run."`
@@ -43,6 +44,9 @@ func (c *execCommand) Run(common *commonFlags) error {
 		return err
 	}
 	c.byHand = true
+	if c.Share == "" {
+		c.KeepNothingByDefault()
+	}
 	ctx, stop := untilSignalled()
 	defer stop()
 	requests, toServer := io.Pipe()
@@ -75,6 +79,14 @@ func (c *execCommand) cells() (cells []string, err error) {
 		paths = []string{"-"}
 	}
 	for _, name := range paths {
+		if ipynb.Is(name) {
+			code, err := ipynb.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			cells = append(cells, code...)
+			continue
+		}
 		var text []byte
 		if name == "-" {
 			name = "standard input"
