@@ -35,6 +35,9 @@ def hook_pickler() -> None:
         imports.when_imported("multiprocessing.popen_fork", forks.watch)
 
 
+worker.on_join.append(hook_pickler)
+
+
 def _reducer_override(pickler: Any, obj: Any) -> Reduction:
     if type(obj) in pickler.dispatch_table and not isinstance(obj, types.MethodType):
         return NotImplemented

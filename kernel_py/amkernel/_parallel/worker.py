@@ -6,6 +6,7 @@ import linecache
 import os
 import pickle
 import sys
+from collections.abc import Callable
 from typing import Any, Union
 
 from amkernel._by_value import classes
@@ -18,6 +19,7 @@ Parcel = tuple[str, Union[bytes, str], list[int]]
 _ABSENT = object()
 
 kernel_pid = 0
+on_join: list[Callable[[], None]] = []
 _given: dict[str, object] = {}  # the bindings that this worker did not make itself
 _fingerprints: dict[str, int] = {}
 
@@ -32,10 +34,9 @@ def begin() -> None:
 def _join() -> None:
     """Prepares a spawned worker, which has to send cell-defined things back."""
     if not _given and os.getpid() != kernel_pid and "multiprocessing.reduction" in sys.modules:
-        from amkernel import _parallel
-
         begin()
-        _parallel.hook_pickler()
+        for prepare in on_join:
+            prepare()
         sources.share_with(linecache)
 
 

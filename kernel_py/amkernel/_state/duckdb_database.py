@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from typing import Any
 
 from amkernel._by_value.base import Call, Reduction
-from amkernel._core import sources
-from amkernel._state.occasion import Occasion
+from amkernel._state.occasion import Occasion, mentions
 from amkernel._state.reasons import Refusal
 from amkernel._state.snapshot_file import remove
 
@@ -23,7 +21,9 @@ UNION ALL SELECT database_name, type_name FROM duckdb_types() WHERE NOT internal
 UNION ALL SELECT database_name, schema_name FROM duckdb_schemas() WHERE NOT internal
 """
 _MACROS = "UNION ALL SELECT database_name, function_name FROM duckdb_functions() WHERE NOT internal"
-_MAKES_TEMPORARY = re.compile(r"(?i)\btemp(orary)?\s+(table|view|macro)\b|\.register\(|\.create_function\(|\bbegin\b")
+_MAKES_TEMPORARY = r"""\btemp(?:orary)?\s+(?:table|view|macro)\b|\.register\(\s*["']|["']\s*begin\b|\.begin\("""
+_REGISTERS = r"""\.create_function\(\s*["'](\w+)["']\s*,\s*[^\d\s-]"""  # sqlite3's takes a number next
+_SETS = r"""\b(?:set|pragma)\s+(?:global\s+|session\s+)?(\w+)\s*(?:=|to\b)"""
 
 
 class Saver:
@@ -47,26 +47,25 @@ class Saver:
                 return another_connection, (relative,)
             filled = {database for database, _ in _contents(cursor)}
             images = {name: self._image(cursor, name) if name in filled else b"" for name in databases}
+            settings = _settings(connection if self._occasion.in_copy else cursor)
         self._saved.append(connection)
-        return create, (duckdb, images)
+        return create, (duckdb, images, settings)
 
     def _note_what_is_left_out(self, connection: Any) -> None:
         """Temporary objects and uncommitted changes are visible only to the connection that made them."""
-        has_result = connection.description is not None
-        if has_result:
+        left_out = self._occasion.left_out
+        if connection.description is not None:
             self._occasion.note_unfetched_rows(connection.fetchone)
-        if has_result and not self._occasion.in_copy:
-            if _cells_mention(_MAKES_TEMPORARY):
-                self._occasion.left_out["temporary objects"] = (
-                    "any temporary tables and uncommitted changes are not kept"
-                )
-            return
-        if not self._occasion.in_copy and not _cells_mention(_MAKES_TEMPORARY):
+        if functions := mentions(_REGISTERS):
+            left_out["Python functions"] = "register them again: " + ", ".join(sorted(set(functions)))
+        if not self._occasion.in_copy:
+            if mentions(_MAKES_TEMPORARY):
+                left_out["temporary objects"] = "any temporary tables and uncommitted changes are not kept"
             return
         if names := [name for database, name in _contents(connection) if database == "temp"]:
-            self._occasion.left_out["temporary objects"] = "create or register them again: " + ", ".join(names)
+            left_out["temporary objects"] = "create or register them again: " + ", ".join(names)
         if connection.sql("SELECT txid_current()").fetchall() == connection.sql("SELECT txid_current()").fetchall():
-            self._occasion.left_out["open transaction"] = "its changes were not committed, and are not kept"
+            left_out["open transaction"] = "its changes were not committed, and are not kept"
 
     def _relative_of(self, cursor: Any) -> Any:
         """A connection to the same database that has been saved already."""
@@ -89,13 +88,15 @@ class Saver:
             remove(path + ".wal")
 
 
-def _cells_mention(pattern: re.Pattern[str]) -> bool:
-    return any(pattern.search(text) for text in list(sources.cells.values()))
+def _settings(connection: Any) -> dict[str, str]:
+    names = {name.lower() for name in mentions(_SETS)}
+    rows = connection.sql("SELECT name, value FROM duckdb_settings()").fetchall() if names else []
+    return {name: value for name, value in rows if name.lower() in names and value is not None}
 
 
 def _contents(connection: Any) -> list[tuple[str, str]]:
     # Listing the functions takes tens of milliseconds.
-    query = _CONTENTS + _MACROS if _cells_mention(re.compile("(?i)macro|function")) else _CONTENTS
+    query = _CONTENTS + _MACROS if mentions(r"\b(?:macro|function)\s") else _CONTENTS
     rows: list[tuple[str, str]] = connection.sql(query).fetchall()
     return rows
 
@@ -105,12 +106,16 @@ def _sees_alias(connection: Any) -> bool:
         return _ALIAS in dict(cursor.execute(_DATABASES).fetchall())
 
 
-def _quoted(text: str, mark: str = '"') -> str:
-    return mark + text.replace(mark, 2 * mark) + mark
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def _copy(connection: Any, path: str, source: str, target: str) -> None:
-    connection.execute(f"ATTACH {_quoted(path, chr(39))} AS {_ALIAS}")
+    connection.execute(f"ATTACH {_literal(path)} AS {_ALIAS}")
     try:
         connection.execute(f"COPY FROM DATABASE {_quoted(source)} TO {_quoted(target)}")
     finally:
@@ -127,7 +132,7 @@ def another_connection(connection: Any) -> Any:
     return connection.cursor()
 
 
-def create(duckdb: Any, images: dict[str, bytes]) -> Any:
+def create(duckdb: Any, images: dict[str, bytes], settings: dict[str, str]) -> Any:
     import tempfile
 
     connection = duckdb.connect()
@@ -139,6 +144,8 @@ def create(duckdb: Any, images: dict[str, bytes]) -> Any:
                 with open(path, "wb") as file:
                     file.write(image)
                 _copy(cursor, path, _ALIAS, name)
+    for name, value in settings.items():
+        connection.execute(f"SET {_quoted(name)} = {_literal(value)}")
     return connection
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+
+from amkernel._core import sources
 
 
 class Occasion:
@@ -20,3 +23,9 @@ class Occasion:
         except Exception:
             return  # it is closed
         self.left_out["unfetched rows"] = "any rows of its last query that had not been fetched are gone"
+
+
+def mentions(pattern: str) -> list[str]:
+    """What the cells' text has of a pattern: the only sign of some things that an object does not tell."""
+    find = re.compile(pattern, re.IGNORECASE).findall
+    return [found for text in list(sources.cells.values()) for found in find(text)]

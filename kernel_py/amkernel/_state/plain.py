@@ -11,15 +11,15 @@ from amkernel._state.instances import HOOKS, definer
 
 _HARMLESS_PACKAGES = frozenset(
     """
-    _collections _ctypes _decimal _io _operator _random _typing amkernel array builtins collections copyreg dataclasses
-    datetime decimal email enum fractions functools ipaddress itertools json logging operator os pathlib posix random
-    re statistics time types typing typing_extensions urllib uuid weakref _weakrefset xml zoneinfo
+    _ast _collections _ctypes _decimal _io _operator _random _struct _typing amkernel array ast builtins collections
+    copyreg dataclasses datetime decimal email enum fractions functools inspect ipaddress itertools json logging
+    operator os pathlib posix random re statistics time types typing typing_extensions urllib uuid weakref
+    _weakrefset xml zoneinfo
     numpy pandas polars pyarrow scipy sklearn _loss joblib torch
-    dateutil pytz matplotlib mpl_toolkits cycler pydantic pydantic_core httpx requests PIL
+    dateutil pytz matplotlib mpl_toolkits cycler pydantic pydantic_core httpx requests PIL plotly
     """.split()  # noqa: SIM905
 )
 _CONTAINERS = (dict, list, set, frozenset, collections.deque)
-_READERS_OF_ITEMS = ("__iter__", "__getitem__", "items")
 
 
 def foreign_hook(kind: type) -> str | None:
@@ -31,7 +31,9 @@ def foreign_hook(kind: type) -> str | None:
     if definer(kind, "__getstate__") is None or hasattr(kind, "__slots__") and kind.__dictoffset__ == 0:
         names.append("__getattr__")  # it is asked for __getstate__, and for slots that are empty
     if issubclass(kind, _CONTAINERS):
-        names += _READERS_OF_ITEMS
+        names += "__iter__", "items"
+    if issubclass(kind, collections.OrderedDict):
+        names.append("__getitem__")
     return next((name for name in names if not _is_harmless_method(kind, name)), None)
 
 

@@ -93,6 +93,12 @@ def _decimal(decimal: Any) -> object:
     return Call(call, decimal, "setcontext", decimal.getcontext())
 
 
+def _signals(signal: Any) -> object:
+    handlers = {number: signal.getsignal(number) for number in signal.valid_signals() - {signal.SIGINT}}
+    from_cells = [item for item in handlers.items() if getattr(item[1], "__module__", None) == "__main__"]
+    return [Call(call, signal, "signal", int(number), handler) for number, handler in from_cells]
+
+
 def _sqlite(sqlite: Any) -> object:
     def added(table: dict[Any, Any]) -> dict[Any, Any]:
         return {key: value for key, value in table.items() if getattr(value, "__module__", "") != "sqlite3.dbapi2"}
@@ -154,6 +160,7 @@ _LIBRARIES: tuple[tuple[str, str, Callable[[Any], object]], ...] = (
     ("<settings of sqlite3>", "sqlite3", _sqlite),
     ("<settings of torch>", "torch", _torch),
     ("<settings of warnings>", "warnings", _warnings),
+    ("<signal handlers>", "signal", _signals),
     ("<state of random>", "random", lambda random: Call(call, random, "setstate", random.getstate())),
     ("<state of numpy.random>", "numpy.random", lambda random: Call(call, random, "set_state", random.get_state())),
 )

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from amkernel import _namespace
-from amkernel._state import counterparts, modules, preferences, process
+from amkernel._state import counterparts, modules, patches, preferences, process
 from amkernel._state.chunks import Sink
 from amkernel._state.occasion import Occasion
 from amkernel._state.reasons import reason_for
@@ -129,7 +129,8 @@ class Snapshot:
             if self._only in (None, name):
                 yield name, _giving(value)
         if self._only is None:
-            yield from ((name, _giving(value)) for name, value in modules.contents(self._modules))
+            for name, value in (*modules.contents(self._modules), *patches.contents(self.variables)):
+                yield name, _giving(value)
             yield from preferences.readers().items()
 
     def _write_record(

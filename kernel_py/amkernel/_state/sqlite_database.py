@@ -7,8 +7,8 @@ import sys
 from typing import Any
 
 from amkernel._by_value.base import Reduction, in_two_steps
-from amkernel._state.occasion import Occasion
-from amkernel._state.reasons import Refusal
+from amkernel._state.occasion import Occasion, mentions
+from amkernel._state.reasons import Loss, Refusal
 from amkernel._state.snapshot_file import remove
 
 _SWITCHES = ("foreign_keys", "recursive_triggers", "query_only")
@@ -23,6 +23,8 @@ class Saver:
         sqlite = sys.modules["sqlite3"]
         if type(connection) is not sqlite.Connection:
             raise Refusal("a database connection of a class of its own")
+        if self._occasion.plain_only and mentions(r"\.set_(?:trace_callback|authorizer|progress_handler)\("):
+            raise Loss("an automatic save does not query a database connection that may call back into Python")
         try:
             schemas = {_text(name): _text(file) for _, name, file in _rows(connection, "PRAGMA database_list")}
         except sqlite.ProgrammingError as error:
@@ -105,17 +107,21 @@ def _detected_types(connection: Any) -> int:
     """A connection does not tell its detect_types, but shows it."""
     sqlite = sys.modules["sqlite3"]
     by_name = sqlite.Cursor(connection).execute('SELECT 1 AS "a [b]" WHERE 0').description[0][0] == "a"
-    # Without the type that sqlite_master declares, only a converter can make rootpage anything but a number.
-    converters = dict(sqlite.converters)
-    sqlite.converters.update(INT=bytes, INTEGER=bytes)
+    # sqlite_master declares rootpage as INT. For that instant, another thread's query gets the numbers that it would.
+    converted: list[bytes] = []
+    users = sqlite.converters.get("INT")
+
+    def convert(raw: bytes) -> object:
+        converted.append(raw)
+        return users(raw) if users else int(raw)
+
+    sqlite.converters["INT"] = convert
     try:
-        declared = any(
-            type(page) is bytes for (page,) in _rows(connection, "SELECT rootpage FROM sqlite_master LIMIT 1")
-        )
+        _rows(connection, "SELECT rootpage FROM sqlite_master LIMIT 1")
     finally:
-        del sqlite.converters["INT"], sqlite.converters["INTEGER"]
-        sqlite.converters.update(converters)
-    flags: int = by_name * sqlite.PARSE_COLNAMES | declared * sqlite.PARSE_DECLTYPES
+        del sqlite.converters["INT"]
+        sqlite.converters.update({"INT": users} if users else {})
+    flags: int = by_name * sqlite.PARSE_COLNAMES | bool(converted) * sqlite.PARSE_DECLTYPES
     return flags
 
 

@@ -42,7 +42,9 @@ func resumeSample(t *testing.T, snapshot string) *harness.Client {
 // expectSampleState uses all that testdata/formats/snapshot-cell.txt defines.
 func expectSampleState(t *testing.T, c *harness.Client) {
 	first := c.Equal("[os.getcwd(), env('SAMPLE'), random.random() == random.Random(1).random()]", `["/","yes",true]`)
-	harness.Contains(t, first.Notice(), "rows", "generator")
+	if first.Restored == nil || len(first.Restored.Lost) != 1 || first.Restored.Lost[0].Name != "rows" {
+		t.Errorf("want to lose only the generator, got %s", first.Text())
+	}
 	if len(first.Messages) != 1 || first.Messages[0].Text != "the table is in table" {
 		t.Errorf("the messages are %v", first.Messages)
 	}
@@ -53,7 +55,7 @@ func expectSampleState(t *testing.T, c *harness.Client) {
 		"table['point'] is point is weak() and table['colour'] is Colour.RED and list(keys) == ['point', 'colour']",
 		"point == Point(4) and point.twice() == 8 and failure.args == (3,) and wrapper.count(5) == 1",
 		"add3(1) == 4 and square(3) == 9 and find('key') and magics() == ['two']",
-		"hasattr(__import__('amkernel._magics')._magics, 'pip') and 'pip' in install.__code__.co_names",
+		"callable(getattr(amkernel._magics, install.__code__.co_names[2]))",
 	} {
 		c.Equal(truth, "true")
 	}
