@@ -15,6 +15,7 @@ from binascii import crc32
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from amkernel._core import installs
 from amkernel._state.reasons import Loss
 
 NAME = b"amkernel snapshot "
@@ -46,7 +47,7 @@ def identity() -> str:
     """What must match for bytecode and libraries' pickles to load."""
     version = sys.version_info
     release = f"{version.major}.{version.minor}" if version.releaselevel == "final" else sys.version.split()[0]
-    return f"{sys.implementation.name} {release} on {sys.platform} in {sys.prefix}"
+    return f"{sys.implementation.name} {release} on {sys.platform} in {installs.base_prefix}"
 
 
 def check_origin(origin: str) -> None:
@@ -83,6 +84,7 @@ class Writer:
         self._check_bulk = check_bulk or pieces
         self._folder = os.path.join(os.path.dirname(path), _PIECES) if pieces else None
         self._pieces: list[str] = []
+        self._copy, self._on_disk = bytearray(CHUNK), bytearray(CHUNK + 1 if pieces else 0)
         if self._folder:
             os.makedirs(self._folder, 0o700, exist_ok=True)
         self._file = _create(partial_path(path), "w")
@@ -94,18 +96,19 @@ class Writer:
         try:
             if len(data) == CHUNK and not self._check_bulk:
                 return Chunk(self._put(self._file, data), CHUNK, None)
-            steady = bytes(data)  # another thread may be writing to an array
+            steady = memoryview(self._copy)[: len(data)]
+            steady[:] = data  # another thread may be writing to an array
             if self._folder and len(steady) >= _SMALLEST_PIECE:
                 return self._store_piece(self._folder, steady)
             return Chunk(self._put(self._file, steady), len(steady), crc32(steady))
         except OSError as error:
             raise FileFault(f"the snapshot could not be written: {error.strerror}") from None
 
-    def _store_piece(self, folder: str, data: bytes) -> Chunk:
+    def _store_piece(self, folder: str, data: memoryview) -> Chunk:
         """A piece is reused only if its bytes are these, so neither a collision nor damage is passed on."""
-        view, middle = memoryview(data), len(data) // 2
-        half = crc32(view[:middle])
-        checksum = crc32(view[middle:], half)
+        middle = len(data) // 2
+        half = crc32(data[:middle])
+        checksum = crc32(data[middle:], half)
         for attempt in itertools.count():
             name = f"{half:08x}{checksum:08x}-{len(data):x}-{attempt}"
             path = os.path.join(folder, name)
@@ -115,7 +118,7 @@ class Writer:
                 break
             except FileExistsError:
                 with io.FileIO(path) as file:
-                    if file.readall() == data:
+                    if file.readinto(self._on_disk) == len(data) and self._on_disk.startswith(data):
                         break
         self._pieces.append(name)
         return Chunk(name, len(data), checksum)
