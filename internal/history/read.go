@@ -163,7 +163,7 @@ func (s *Session) Line() Line {
 func (l Line) Gaps() (executions []int) {
 	parent := ""
 	for _, entry := range l {
-		if entry.Parent != parent {
+		if entry.Parent != parent || parent == "" && entry.Execution > 1 {
 			executions = append(executions, entry.Execution)
 		}
 		parent = entry.ID

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -66,7 +67,7 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 	}
 	if err == nil {
 		text, _ := json.Marshal(saved)
-		err = files.Replace(filepath.Join(w.home(), savedFile), text, 0o600)
+		err = replaceDespiteReaders(filepath.Join(w.home(), savedFile), text)
 	}
 	if done(); err != nil {
 		_ = removeAll(path)
@@ -77,6 +78,17 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 		return session.Release()
 	}
 	return nil
+}
+
+// replaceDespiteReaders tries again, since Windows does not replace a file while another process reads it.
+func replaceDespiteReaders(path string, text []byte) (err error) {
+	for range 5 {
+		if err = files.Replace(path, text, 0o600); err == nil || runtime.GOOS != "windows" {
+			break
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return err
 }
 
 func (s *Session) removeStatesBut(name string) (err error) {

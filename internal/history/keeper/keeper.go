@@ -64,7 +64,7 @@ func (k *Keeper) begin(seeker history.Seeker, r *record.Record) *present {
 	if p == nil || p.seeker.Session != seeker.Session {
 		first, firstOfServer := p == nil, len(k.present) == 0
 		p = &present{began: time.Now()}
-		if first && r.Parent == "" && k.Store.Keep != history.KeepNothing {
+		if first && r.Execution == 1 && k.Store.Keep != history.KeepNothing {
 			greeting := make(chan string, 1)
 			go func() { greeting <- greet(k.Store, seeker, firstOfServer) }()
 			p.greeting = greeting
