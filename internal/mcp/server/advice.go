@@ -51,7 +51,7 @@ func (s *Server) instructions(p profile) string {
 		"After a crash, `restore: true` brings the variables back. After a mistake, `amkernel.recall(name)` gives a variable as it was before the previous cell. " +
 			"`%history` lists the cells and checkpoints, of earlier sessions too.",
 		"For the user, `amkernel.view()` opens a live page with interactive charts, and `amkernel.export(path)` writes .html, .ipynb or .py.",
-		"Also in the namespace: `display(value)`, `artifact(name, content, mime_type=None)`, `read(path)`, `write(path, content)` and `env(key)`.",
+		"Also in the namespace: `display(*values)`, `artifact(name, content, mime_type=None)`, `read(path)`, `write(path, content)` and `env(key)`.",
 		only(p.format == Structured, "An artifact above 4 MiB reads as a manifest of parts: read them all before the next large call."),
 	}
 	return compose(maxInstructions, "\n", essential, s.Guidance, optional)

@@ -57,7 +57,7 @@ func inputSchema(p profile) *schema {
 	}
 	input := object(properties{
 		"code": {Type: "string", Description: "One cell of Python, at most 1 MiB. Its last expression is the result. Empty waits for a cell that is still running. " +
-			"Required, except with `interrupt`, `reset` or `restore`."},
+			"Required, except with `interrupt`, `reset`, `restore` or `stdin`."},
 		"title": {Type: "string", MaxLength: new(maxTitle), Description: "A short label for people."},
 		"timeout": {Type: "number", Minimum: new(0.0), Maximum: new(maxTimeout.Seconds()), Default: json.RawMessage(inSeconds(p.timeout())),
 			Description: "Seconds that the cell may run before it is interrupted: " + inSeconds(p.timeout()) + " by default, above 0, at most " +
@@ -70,7 +70,7 @@ func inputSchema(p profile) *schema {
 		"wait": {Type: "number", Minimum: new(0.0), Maximum: new(maxWait.Seconds()),
 			Description: "Seconds after which the call answers `running` while the cell goes on. " + p.waitAdvice()},
 		"interrupt": flag("First stop the cell that is running in this kernel."),
-		"restore":   flag("First bring back the variables from before the latest cell, after a crash or to undo it."),
+		"restore":   flag("First bring back the variables from before the latest cell, after a crash or to undo it, or those of `checkpoint`."),
 		"checkpoint": {Type: "string", MaxLength: new(names.MaxLength),
 			Description: "With `restore`, which state: an execution number, a name, `previous` (the last session), or an id from %history."},
 		"stdin": {Type: "string", Description: "Text for input() and pdb. A cell given it asks when it needs more: answer with `stdin` and empty `code`."},
