@@ -115,7 +115,7 @@ func undeclared(tool *mcp.Tool, given map[string]json.RawMessage) []string {
 func fitsSchema(arguments json.RawMessage, tool *mcp.Tool) bool {
 	var schema jsonschema.Schema
 	var value any
-	if json.Unmarshal(schemaText(tool), &schema) != nil || json.Unmarshal(arguments, &value) != nil {
+	if json.Unmarshal(schemaText(tool.InputSchema), &schema) != nil || json.Unmarshal(arguments, &value) != nil {
 		return false
 	}
 	resolved, err := schema.Resolve(nil)
@@ -123,11 +123,15 @@ func fitsSchema(arguments json.RawMessage, tool *mcp.Tool) bool {
 }
 
 func withSchema(problem string, tool *mcp.Tool) error {
-	return fmt.Errorf("%.2000s\nThe tool's schema: %s", problem, schemaText(tool))
+	return fmt.Errorf("%.2000s\nThe tool's schema: %s", problem, schemaText(tool.InputSchema))
 }
 
-func schemaText(tool *mcp.Tool) []byte {
-	schema, _ := tool.InputSchema.(map[string]any)
+// schemaText is nil if there is no schema.
+func schemaText(decoded any) json.RawMessage {
+	schema, isObject := decoded.(map[string]any)
+	if !isObject {
+		return nil
+	}
 	schema = maps.Clone(schema)
 	delete(schema, "$schema")
 	text, _ := json.Marshal(schema) // it was decoded from JSON

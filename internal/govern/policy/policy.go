@@ -70,6 +70,8 @@ type Config struct {
 	Rules []Matcher `json:"rules"`
 	// ReportAll has the kernel tell us of every decision, not only of those that need an answer.
 	ReportAll bool `json:"reportAll"`
+	// Gateway is the address of the sandbox's proxy, if it has one. That judges the real host, so the kernel lets it be.
+	Gateway string `json:"gateway,omitempty"`
 }
 
 // Matcher is one rule for one operation.

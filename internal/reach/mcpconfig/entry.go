@@ -24,6 +24,7 @@ type entry struct {
 	fault     error
 	files     []string // that it names, and that were read
 	variables []string // of ours, that may be credentials
+	needed    []string
 	secrets   []string
 }
 
@@ -81,8 +82,9 @@ func (e *entry) readCommand(s *Server) {
 		if fields := table(item); fields != nil {
 			item = fields["name"]
 		}
-		name, _ := item.(string)
-		e.lookUp(name)
+		if name, isText := item.(string); isText {
+			e.lookUp(name)
+		}
 	}
 }
 

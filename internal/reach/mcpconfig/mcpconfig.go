@@ -54,6 +54,7 @@ type Config struct {
 	Servers   []Server // by name
 	Files     []string // all that were read, as absolute paths
 	Variables []string // those of ours that the servers are given, and that may be credentials
+	Needed    []string // the names of all variables that the entries refer to
 	Warnings  []string
 }
 
@@ -76,8 +77,9 @@ func Load(paths []string, workspace string) (Config, error) {
 			config.Warnings = append(config.Warnings, fmt.Sprintf("the MCP server %q cannot be used: %v", name, fault))
 		}
 	}
-	slices.Sort(config.Variables)
-	config.Variables = slices.Compact(config.Variables)
+	for _, names := range []*[]string{&config.Variables, &config.Needed} {
+		*names = slices.Compact(slices.Sorted(slices.Values(*names)))
+	}
 	return config, nil
 }
 
@@ -161,6 +163,7 @@ func (c *Config) add(from source, tree map[string]any, byName map[string]Server)
 		if server := e.read(name); !isOurs(server.Command) {
 			byName[name] = server
 			c.Files, c.Variables = append(c.Files, e.files...), append(c.Variables, e.variables...)
+			c.Needed = append(c.Needed, e.needed...)
 		}
 		if len(byName) > maxServers {
 			return fmt.Errorf("there are more than %d servers", maxServers)

@@ -104,6 +104,7 @@ func (e *entry) require(name string) string {
 // lookUp returns one of our own variables, and notes it if it may be a credential.
 func (e *entry) lookUp(name string) (value string, set bool) {
 	value, set = os.LookupEnv(name)
+	e.needed = append(e.needed, name)
 	if set && !isOrdinary(name) && !isPath(value) {
 		e.variables = append(e.variables, name)
 		e.keepSecret(value)

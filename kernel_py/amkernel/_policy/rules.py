@@ -50,11 +50,14 @@ class Rule:
 
 class Rules:
     def __init__(self, config: dict[str, Any]) -> None:
+        self._gateway = config.get("gateway")
         self.by_operation: dict[str, list[Rule]] = {}
         for rule in config["rules"]:
             self.by_operation.setdefault(rule["on"], []).append(Rule(rule))
 
     def first_match(self, target: Target) -> Rule | None:
+        if target.operation == "connect" and target.shown == self._gateway:
+            return None
         return next((rule for rule in self.by_operation.get(target.operation, ()) if rule.matches(target)), None)
 
 
