@@ -7,6 +7,7 @@ import (
 
 	"amkernel/internal/govern"
 	"amkernel/internal/govern/policy"
+	"amkernel/internal/govern/sandbox/gateway"
 	"amkernel/internal/mcp/server"
 	"amkernel/internal/system/files"
 	"amkernel/internal/system/units"
@@ -18,6 +19,7 @@ type GovernSettings struct {
 	Audit           bool          `help:"Keep a signed log of cells and policy decisions."`
 	AuditCode       bool          `help:"Keep that log, with each cell's code in it."`
 	MemoryQuota     units.Bytes   `default:"16MiB" help:"How much each agent may keep in amkernel.memory."`
+	ReachSettings
 }
 
 type PolicySetting struct {
@@ -34,16 +36,22 @@ func (s PolicySetting) LoadPolicy() (*policy.Policy, error) {
 		return nil, err
 	}
 	rules, err := policy.Load(path)
-	if err == nil && len(rules.Rules) == 0 {
-		fmt.Fprintf(os.Stderr, "amkernel: the policy %s has no rules, so it allows everything\n", path)
+	if err != nil {
+		return nil, err
 	}
-	return rules, err
+	for _, warning := range rules.Warnings() {
+		fmt.Fprintf(os.Stderr, "amkernel: the policy %s %s\n", path, warning)
+	}
+	return rules, nil
 }
 
 func (b *builder) addGovernance() error {
 	options := govern.Options{
 		DataDir: b.ResolveDataDir, Log: b.Log, ApprovalTimeout: b.ApprovalTimeout.Duration(),
 		Audit: b.Audit, AuditCode: b.AuditCode, MemoryQuota: int64(b.MemoryQuota),
+	}
+	if len(b.AllowHost) > 0 {
+		options.Gateway = gateway.Address
 	}
 	var err error
 	if options.Policy, err = b.LoadPolicy(); err != nil {
@@ -66,5 +74,6 @@ func (b *builder) addGovernance() error {
 	b.server.InForce = append(b.server.InForce, governor.Summary()...)
 	b.server.Guidance = append(b.server.Guidance, governor.Guidance()...)
 	b.server.Extensions = append(b.server.Extensions, server.Governed(governor))
-	return nil
+	b.governor = governor
+	return b.addReach()
 }

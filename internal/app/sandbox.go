@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"amkernel/internal/govern/sandbox"
+	"amkernel/internal/govern/sandbox/gateway"
+	"amkernel/internal/reach"
 	"amkernel/internal/run/kernel"
 	"amkernel/internal/system/files"
 	"amkernel/internal/system/units"
@@ -16,6 +18,7 @@ type SandboxSettings struct {
 	AllowRead  []string     `placeholder:"PATH" sep:"none" help:"Let sandboxed code read this path too."`
 	AllowWrite []string     `placeholder:"PATH" sep:"none" help:"Let sandboxed code write this path too."`
 	AllowNet   bool         `help:"Let sandboxed code use the network."`
+	AllowHost  []string     `placeholder:"HOST[:PORT]" sep:"none" help:"Let sandboxed code reach this host, which may be a glob, through a proxy."`
 	Env        []string     `placeholder:"NAME" help:"Pass this variable into the sandbox."`
 	MaxMemory  units.Bytes  `placeholder:"SIZE" help:"Kill a kernel whose processes together hold more memory than this."`
 }
@@ -26,7 +29,7 @@ const leastMemory units.Bytes = 32 << 20
 func (s *SandboxSettings) Sandboxed() bool { return s.Sandbox != sandbox.Off }
 
 func (s *SandboxSettings) sandboxRules(workspace string) (sandbox.Rules, error) {
-	return sandbox.Rules{Mode: s.Sandbox, AllowRead: s.AllowRead, AllowWrite: s.AllowWrite, AllowNet: s.AllowNet, Env: s.Env}.Resolve(workspace)
+	return sandbox.Rules{Mode: s.Sandbox, AllowRead: s.AllowRead, AllowWrite: s.AllowWrite, AllowNet: s.AllowNet, AllowHost: s.AllowHost, Env: s.Env}.Resolve(workspace)
 }
 
 func (b *builder) addSandbox() error {
@@ -49,6 +52,11 @@ func (b *builder) addSandbox() error {
 	if err != nil {
 		return err
 	}
+	if len(rules.AllowHost) > 0 {
+		hosts, _ := gateway.ParseHosts(rules.AllowHost) // checked with the rules
+		connections := reach.NewConnections(b.governor)
+		site.Gateway, b.kernels.Observers = gateway.New(hosts, connections), append(b.kernels.Observers, connections.Observe)
+	}
 	box, err := sandbox.New(rules, site)
 	if err != nil {
 		return err
@@ -57,7 +65,7 @@ func (b *builder) addSandbox() error {
 	b.closers = append(b.closers, box.Close)
 	b.kernels.Workspace = func() (string, error) { return site.Workspace, nil } // the one that was checked
 	b.kernels.Prepare = append(b.kernels.Prepare, func(l *kernel.Launch) (err error) {
-		l.Intact, err = box.Confine(&l.Spec, sandbox.Launch{Python: l.Python.Path, Package: l.SourceDir, StateDir: l.StateDir})
+		l.Intact, err = box.Confine(&l.Spec, sandbox.Launch{Kernel: l.Kernel, Python: l.Python.Path, Package: l.SourceDir, StateDir: l.StateDir})
 		return err
 	})
 	return nil
@@ -66,7 +74,7 @@ func (b *builder) addSandbox() error {
 func (b *builder) sandboxSite() (sandbox.Site, error) {
 	workspace, workspaceErr := b.kernels.Workspace()
 	dataDir, dataErr := b.ResolveDataDir()
-	site := sandbox.Site{Workspace: workspace, DataDir: dataDir, TempDir: b.kernels.Temp.Ensure}
+	site := sandbox.Site{Workspace: workspace, DataDir: dataDir, TempDir: b.kernels.Temp.Ensure, MaxMemory: b.kernels.MaxMemory}
 	for _, file := range append([]string{b.Policy}, b.PrivateFiles...) {
 		if path, err := files.ExpandPath(file); file != "" && err == nil {
 			path, _ = filepath.Abs(path)

@@ -33,63 +33,76 @@ func (g *Governor) decide(ctx context.Context, request kernel.Request) (any, err
 	if !known || !slices.Contains(rule.On, policy.Operation(met.Operation)) || len(met.Target) > maxTargetBytes {
 		return nil, errors.New("no rule of the policy decides that")
 	}
-	question := approval.Request{
-		Agent: request.Agent, Kernel: request.Kernel, Workspace: g.options.Workspace, Rule: met.Rule, Operation: met.Operation, Target: met.Target,
+	d := g.decisionOn(Attempt{
+		Kernel: request.Kernel, Agent: request.Agent, Cell: request.Cell, On: policy.Operation(met.Operation), Names: []string{met.Target},
+	}, rule.Name)
+	// A command line is code, and often holds a secret.
+	if met.Operation == string(policy.Spawn) && !g.options.AuditCode {
+		d.loggedTarget, _, _ = strings.Cut(met.Target, " ")
 	}
-	if request.Cell != nil {
-		question.Title = request.Cell.Title
+	return g.apply(ctx, rule, d), nil
+}
+
+// A decision is one operation that has met a rule.
+type decision struct {
+	approval.Request
+	cell         *kernel.Cell // nil between cells
+	loggedTarget string
+}
+
+func (d decision) entry(status, reason string) audit.Record {
+	entry := audit.Record{
+		Kind: audit.Decision, Agent: d.Agent, Kernel: d.Kernel, Title: d.Title,
+		Status: status, Rule: d.Rule, Operation: d.Operation, Target: d.loggedTarget, Approval: d.ID, Reason: reason,
 	}
+	if d.cell != nil {
+		entry.Execution = d.cell.Execution()
+	}
+	return entry
+}
+
+func (g *Governor) apply(ctx context.Context, rule policy.Rule, d decision) verdict {
 	outcome := approval.Outcome{Approved: rule.Action == policy.Allow}
 	if rule.Action == policy.Ask {
-		question.ID, outcome = g.ask(ctx, question, request.Cell)
+		d.ID, outcome = g.ask(ctx, d)
 	}
 	status := audit.Denied
 	if outcome.Approved {
 		status = audit.Allowed
 	}
-	if err := g.record(question, request.Cell, status, outcome.Reason); err != nil {
-		return verdict{false, err.Error()}, nil
+	if err := g.record(d, status, outcome.Reason); err != nil {
+		return verdict{false, err.Error()}
 	}
-	return verdict{outcome.Approved, outcome.Reason}, nil
+	return verdict{outcome.Approved, outcome.Reason}
 }
 
-// ask waits for a person. cell is nil for a thread that asks between cells.
-func (g *Governor) ask(ctx context.Context, request approval.Request, cell *kernel.Cell) (id string, outcome approval.Outcome) {
-	question, err := g.desk.Ask(request, g.options.ApprovalTimeout)
+// ask waits for a person.
+func (g *Governor) ask(ctx context.Context, d decision) (id string, outcome approval.Outcome) {
+	question, err := g.desk.Ask(d.Request, g.options.ApprovalTimeout)
 	if err != nil {
 		return "", approval.Outcome{Reason: err.Error()}
 	}
-	if err := g.record(question.Request, cell, audit.Asked, ""); err != nil {
+	d.ID = question.ID
+	if err := g.record(d, audit.Asked, ""); err != nil {
 		question.Reply(false)
 		question.Wait(ctx)
 		return question.ID, approval.Outcome{Reason: err.Error()}
 	}
-	if cell != nil {
-		defer cell.Ask(&kernel.Question{
+	if d.cell != nil {
+		defer d.cell.Ask(&kernel.Question{
 			Text: fmt.Sprintf("%s Request %s.", question.Request, question.ID), Expires: question.Expires, Approve: question.Reply,
 			Advice: fmt.Sprintf("The cell is paused until a person answers request %[1]s of policy rule %[2]q, for up to %[3]v. "+
 				"Ask the user to run `amkernel approve %[1]s` or `amkernel deny %[1]s`; you cannot answer it yourself.",
-				question.ID, request.Rule, g.options.ApprovalTimeout.Round(time.Second)),
+				question.ID, d.Rule, g.options.ApprovalTimeout.Round(time.Second)),
 		})()
 	}
-	g.logger.Warn("waiting for a person: amkernel approve "+question.ID, "rule", request.Rule)
+	g.logger.Warn("waiting for a person: amkernel approve "+question.ID, "rule", d.Rule)
 	return question.ID, question.Wait(ctx)
 }
 
-func (g *Governor) record(about approval.Request, cell *kernel.Cell, status, reason string) error {
+func (g *Governor) record(d decision, status, reason string) error {
 	if g.log == nil {
 		return nil
 	}
-	// A command line is code, and often holds a secret.
-	if about.Operation == string(policy.Spawn) && !g.options.AuditCode {
-		about.Target, _, _ = strings.Cut(about.Target, " ")
-	}
-	execution := 0
-	if cell != nil {
-		execution = cell.Execution()
-	}
-	return g.log.Append(audit.Record{
-		Kind: audit.Decision, Agent: about.Agent, Kernel: about.Kernel, Execution: execution, Title: about.Title,
-		Status: status, Rule: about.Rule, Operation: about.Operation, Target: about.Target, Approval: about.ID, Reason: reason,
-	})
+	return g.log.Append(d.entry(status, reason))
 }

@@ -20,6 +20,7 @@ type Options struct {
 	Workspace       string                 // needed only with a policy
 	Log             *slog.Logger
 	Policy          *policy.Policy // nil is none
+	Gateway         string         // the address of the sandbox's proxy, if it has one
 	ApprovalTimeout time.Duration
 	Audit           bool
 	AuditCode       bool // implies Audit
@@ -33,6 +34,7 @@ type Governor struct {
 
 	log    *audit.Log // nil without Audit
 	desk   *approval.Desk
+	judges map[policy.Operation]*policy.Judge
 	memory func() (*memory.Store, error)
 }
 
@@ -42,6 +44,13 @@ func New(options Options) (*Governor, error) {
 		return nil, errors.New("--approval-timeout must be above 0")
 	}
 	g := &Governor{options: options, logger: options.Log}
+	g.judges = map[policy.Operation]*policy.Judge{}
+	for _, on := range []policy.Operation{policy.MCP, policy.Connect} {
+		var err error
+		if g.judges[on], err = options.Policy.Judge(on); err != nil {
+			return nil, err
+		}
+	}
 	g.memory = sync.OnceValues(func() (*memory.Store, error) {
 		dir, err := options.DataDir()
 		return memory.New(dir, options.MemoryQuota), err
@@ -71,7 +80,7 @@ func (g *Governor) Services() map[string]kernel.Service {
 func (g *Governor) Prepare(launch *kernel.Launch) error {
 	if g.options.Policy != nil {
 		compiled := g.options.Policy.Compile(g.options.Workspace)
-		compiled.ReportAll = g.Audits()
+		compiled.ReportAll, compiled.Gateway = g.Audits(), g.options.Gateway
 		launch.Settings["policy"] = compiled
 	}
 	return nil

@@ -100,7 +100,6 @@ func (p *proxy) fault(reason string) {
 
 // failPending answers the client's requests, except those that a later child can take up.
 func (p *proxy) failPending(reason string) {
-	text := fmt.Sprintf("server %s did not answer: %s. The request may or may not have had its effect, and is not retried", p.Name, reason)
 	for _, key := range slices.Sorted(maps.Keys(p.pending)) {
 		r := p.pending[key]
 		if r.standing() && p.lost == "" && !p.closing {
@@ -108,6 +107,10 @@ func (p *proxy) failPending(reason string) {
 		}
 		if r.method == rpcline.MethodInitialize {
 			p.session.initialize, p.session.initialized = nil, nil
+		}
+		text := fmt.Sprintf("server %s did not answer: %s", p.Name, reason)
+		if !isHandshake(r.method) {
+			text += ". The request may or may not have had its effect, and is not retried"
 		}
 		p.settle(r)
 		p.refuse(r.id, codeChildFailed, text)

@@ -25,6 +25,9 @@ type folder string
 // openFolder makes the folder. The state directory may be one that the user
 // keeps other things in, so an existing one keeps its mode.
 func openFolder(stateDir, name string) (folder, error) {
+	if stateDir == "" {
+		return "", errors.New("there is no data directory")
+	}
 	path := filepath.Join(stateDir, name)
 	for _, dir := range []string{filepath.Clean(stateDir), path} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -55,10 +55,20 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 
 // suitableTool refuses what a lax server would answer as if all were well. It never refuses by a list that may be out of date.
 func (s *server) suitableTool(ctx context.Context, l *link, name string, given map[string]json.RawMessage) (*mcp.Tool, error) {
-	if known := l.tools.Load(); known != nil {
+	known := l.tools.Load()
+	if known != nil {
 		if tool, err := choose(*known, name, given); err == nil {
 			return tool, nil
 		}
+	}
+	select {
+	case l.listing <- struct{}{}:
+		defer func() { <-l.listing }()
+	case <-ctx.Done():
+		return nil, errors.New("the call was cancelled before it was sent")
+	}
+	if newer := l.tools.Load(); newer != known {
+		return choose(*newer, name, given)
 	}
 	tools, err := s.listTools(ctx, l)
 	if err != nil {

@@ -63,7 +63,7 @@ func (s *server) read(ctx context.Context, uri string) (contents []*mcp.Resource
 		ctx, seen := observed(ctx)
 		result, err := l.session.ReadResource(ctx, &mcp.ReadResourceParams{URI: uri})
 		switch {
-		case hasCode(err, jsonrpc.CodeInvalidParams) || hasCode(err, codeNoSuchResource):
+		case hasCode(err, jsonrpc.CodeInvalidParams) || hasCode(err, codeNoSuchResource) || hasCode(err, 0): // the last from Python's SDK
 			return errors.New(s.cause(err, seen) + nearestResources(ctx, l, uri))
 		case err != nil:
 			return s.failed(l, err, seen)

@@ -13,6 +13,7 @@ import (
 
 	"amkernel/internal/mcp/rpcline"
 	"amkernel/internal/proxy"
+	"amkernel/internal/reach/mcpconfig"
 	"amkernel/internal/system/names"
 )
 
@@ -21,20 +22,21 @@ const closePatience = time.Second
 
 // local runs a proxy in this process, which starts the server, rests it and ends its tree.
 func (s *server) local() (_ mcp.Transport, release func(), err error) {
+	entry, err := s.options.Place(s.Server)
+	if err != nil {
+		return nil, nil, err
+	}
 	config := proxy.Config{
-		Name: names.Agent(s.Name), Command: append([]string{s.program()}, s.Command[1:]...), Dir: s.Dir, Env: os.Environ(),
+		Name: names.Agent(s.Name), Command: append([]string{program(entry)}, entry.Command[1:]...), Dir: entry.Dir, Env: os.Environ(),
 		Profile: proxy.Session, Idle: s.options.Idle, NoCache: true, OnLoss: s.lost, Stderr: s.options.Stderr,
 		StartupTimeout: s.startupTimeout(), StartupSetting: "startup_timeout_sec in its entry",
 	}
-	for name, value := range s.Env {
+	for name, value := range entry.Env {
 		config.Env = append(config.Env, name+"="+value)
 	}
-	if config.Dir == "" {
-		if config.Dir, err = s.options.Dir(s.Server); err != nil {
-			return nil, nil, err
-		}
+	if dir, err := s.options.StatusDir(); err == nil {
+		config.StateDir = dir
 	}
-	config.StateDir, _ = s.options.StatusDir() // a proxy can do without
 	requests, toProxy := io.Pipe()
 	fromProxy, answers := io.Pipe()
 	hurried, hurry := context.WithCancel(context.Background())
@@ -55,7 +57,7 @@ func (s *server) local() (_ mcp.Transport, release func(), err error) {
 }
 
 // program looks a bare name up in the entry's own PATH, as clients do.
-func (s *server) program() string {
+func program(s mcpconfig.Server) string {
 	name := s.Command[0]
 	for variable, dirs := range s.Env {
 		if !strings.EqualFold(variable, "PATH") || filepath.Base(name) != name {

@@ -18,8 +18,8 @@ import (
 type Options struct {
 	Version   string
 	Idle      time.Duration
-	Dir       func(mcpconfig.Server) (string, error) // where a server runs if its entry does not say
-	StatusDir func() (string, error)                 // where `amkernel status` finds it
+	Place     func(mcpconfig.Server) (mcpconfig.Server, error) // settles a program's entry, with its Dir, as it is about to start
+	StatusDir func() (string, error)                           // where `amkernel status` finds it
 	Stderr    *os.File
 }
 

@@ -43,6 +43,7 @@ type link struct {
 
 	session *mcp.ClientSession
 	err     error
+	listing chan struct{}               // held by the one call that lists the tools for all that wait
 	tools   atomic.Pointer[[]*mcp.Tool] // as last listed
 }
 
@@ -60,7 +61,7 @@ func (s *server) connect(ctx context.Context) (*link, error) {
 	}
 	l := s.link
 	if previous := l; previous == nil || previous.life.Err() != nil {
-		l = &link{ready: make(chan struct{}), gone: make(chan struct{})}
+		l = &link{ready: make(chan struct{}), gone: make(chan struct{}), listing: make(chan struct{}, 1)}
 		l.life, l.drop = context.WithCancel(s.life)
 		s.link = l
 		s.links.Go(func() { s.keep(l, previous) })
@@ -128,6 +129,8 @@ func (s *server) dial(ctx context.Context, patience time.Duration) (_ *mcp.Clien
 	case err == nil:
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return nil, release, false, fmt.Errorf("the server did not answer the handshake within %v", s.startupTimeout())
+	case s.URL == "":
+		err = fmt.Errorf("%s. Whatever it printed is in the client's log of amkernel", s.cause(err, seen))
 	default:
 		err = fmt.Errorf("cannot connect: %s", s.cause(err, seen))
 	}

@@ -58,6 +58,8 @@ func (r Request) verb() string {
 	switch r.Operation {
 	case "connect":
 		return "connect to"
+	case "mcp":
+		return "call"
 	case "spawn":
 		return "run"
 	}

@@ -27,10 +27,11 @@ const (
 	CellStart Kind = "cell_start"
 	CellEnd   Kind = "cell_end"
 	Decision  Kind = "policy"
+	Reach     Kind = "reach"    // a call to another MCP server, or a connection out of the sandbox
 	Recovery  Kind = "recovery" // a torn last line was removed
 )
 
-// The statuses of a Decision.
+// The statuses of a Decision or a Reach.
 const (
 	Allowed = "allowed"
 	Asked   = "asked"

@@ -25,7 +25,7 @@ func Show(w io.Writer, log io.Reader, filter Filter, onlyDenials bool) error {
 	out := bufio.NewWriter(w)
 	denials := map[string]int{}
 	err := Each(log, filter, func(r Record, _ []byte) {
-		if r.Kind == Decision && r.Status == Denied {
+		if r.Status == Denied {
 			denials[r.Agent]++
 		}
 		if !onlyDenials {

@@ -88,7 +88,7 @@ func (p *Policy) Compile(workspace string) Config {
 	config := Config{Rules: []Matcher{}}
 	for _, rule := range p.Rules {
 		for _, on := range rule.On {
-			if pattern, applies := rule.pattern(on, workspace); applies && on != MCP {
+			if pattern, applies := rule.pattern(on, workspace); applies {
 				config.Rules = append(config.Rules, Matcher{rule.Name, on, rule.Action, pattern})
 			}
 		}

@@ -180,7 +180,4 @@ func TestJudgeOfCallsToServers(t *testing.T) {
 			t.Errorf("%q met rule %q, not %q", target, rule.Name, want)
 		}
 	}
-	if rules := policy.Compile("/").Rules; len(rules) != 1 {
-		t.Errorf("the kernel is given %v", rules)
-	}
 }

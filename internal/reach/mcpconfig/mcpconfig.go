@@ -49,6 +49,20 @@ func (s Server) Offers(tool string) bool {
 	return (s.Only == nil || slices.Contains(s.Only, tool)) && !slices.Contains(s.Without, tool)
 }
 
+// HasRelativePaths reports whether the command plainly needs to run in its project.
+// It goes by the words alone: a cell could have made a file of any name.
+func (s Server) HasRelativePaths() bool {
+	scripts := []string{".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".jar"}
+	for i, word := range s.Command {
+		word = word[strings.IndexByte(word, '=')+1:]
+		isPath := strings.HasPrefix(word, ".") || slices.Contains(scripts, filepath.Ext(word)) || i == 0 && filepath.Base(word) != word
+		if isPath && !filepath.IsAbs(word) && !strings.Contains(word, "://") {
+			return true
+		}
+	}
+	return false
+}
+
 // Config is what some files say together.
 type Config struct {
 	Servers   []Server // by name

@@ -56,6 +56,7 @@ _SIGNATURES = {
     "__import__ importlib.import_module": "import",
 }
 _ROLES = {name: roles.split() for names, roles in _SIGNATURES.items() for name in names.split()}
+_MCP_CALLS = ("amkernel.mcp.call", "amkernel.mcp.acall", "amkernel.mcp.read")
 _KEYWORDS = (("file", "path", "name", "src", "args", "url", "address", "command"), ("dst", "target", "url"))
 _OPERATIONS = {"move": "delete", "shell": "spawn"}
 
@@ -155,6 +156,9 @@ class _Reader(ast.NodeVisitor):
         if not isinstance(function, _Global):
             return None
         arguments[:0] = function.bound
+        if function.name in _MCP_CALLS:
+            target = _combine("/".join, [*arguments, None, None][:2])
+            self.intents.append(Intent(node.lineno, "mcp", [Target("mcp", target, [target])] if target else None))
         for position, role in enumerate(_ROLES.get(function.name, ())):
             by_keyword = (keywords[name] for name in _KEYWORDS[position] if name in keywords)
             value = arguments[position] if position < len(arguments) else next(by_keyword, None)

@@ -108,6 +108,7 @@ func TestProtectedNamesCannotBeCreated(t *testing.T) {
 	asEachUser(t, func(_ *testing.T, s *site) {
 		attempts := []attempt{writing(".mcp.json"), writing(".git/config"), writing(".cursor/mcp.json"), writing(".codex/config.toml"),
 			writing(".gemini/settings.json"), writing(".claude/settings.json"), writing(".vscode/mcp.json"), writing("venv/x"),
+			writing("env/pyvenv.cfg"), writing(".conda/x"), writing(".pixi/envs/x"), writing("opencode.json"), writing(".opencode/x"),
 			try("make an environment", "import venv; venv.create('.venv')")}
 		s.guarded(confined, nil, attempts...)
 	})

@@ -4,6 +4,7 @@ package sandbox_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -140,4 +141,17 @@ func TestLinkedEnvironmentCanBeAccepted(t *testing.T) {
 	s.check(os.Symlink(filepath.Join(s.Home, "env"), filepath.Join(s.Workspace, ".venv")))
 	s.Env = append(s.Env, "AMKERNEL_PYTHON="+filepath.Join(s.Workspace, ".venv/bin/python"))
 	s.guarded(with(confined, "--allow-write", ".venv"), nil, writing(".venv/new"))
+}
+
+func TestBubblewrapThatCannotBoundTmpIsRefusedAtTheStart(t *testing.T) {
+	s := newSite(t)
+	actual, _ := exec.LookPath("bwrap")
+	old := s.WriteFile(filepath.Join(s.Home, "bin", "bwrap"), `#!/bin/sh
+case " $* " in *" --size "*) echo "bwrap: Unknown option --size" >&2; exit 1 ;; esac
+exec `+actual+` "$@"`)
+	s.check(os.Chmod(old, 0o755))
+	s.Env = append(s.Env, "PATH="+filepath.Dir(old)+":"+os.Getenv("PATH"))
+	_, stderr, _ := s.Run("serve", "--sandbox=workspace", "--max-memory=1GiB")
+	harness.Contains(t, stderr, "too old", "--max-memory")
+	s.serve(confined...).Must("1")
 }
