@@ -14,7 +14,8 @@ export async function startKernel() {
   const client = new Client({ name: "test", version: "1" }, { capabilities });
   const args = ["serve", "--app", "--python", process.env.TEST_SCIENCE_PYTHON];
   await client.connect(new StdioClientTransport({ command: process.env.TEST_AMKERNEL, args, env: process.env }));
-  const call = (input) => client.callTool({ name: "python_exec", arguments: { timeout: patience / 1000, ...input } }, { timeout: patience });
+  const call = (input) =>
+    client.callTool({ name: "python_exec", arguments: { timeout: patience / 1000, ...input } }, { timeout: patience });
   async function run(code, title) {
     const result = await call({ code, title });
     assert.equal(result.structuredContent?.status, "completed", result.content[0].text);
@@ -108,6 +109,12 @@ export const checks = {
   async "Summary to keep"(place) {
     const frame = await frameOf(place);
     assert.deepEqual(await frame.locator("tbody th").allInnerTexts(), ["East", "North", "South", "West"]);
-    assert.notEqual(await frame.locator("td").first().evaluate((cell) => getComputedStyle(cell).backgroundColor), "rgba(0, 0, 0, 0)");
+    assert.notEqual(
+      await frame
+        .locator("td")
+        .first()
+        .evaluate((cell) => getComputedStyle(cell).backgroundColor),
+      "rgba(0, 0, 0, 0)",
+    );
   },
 };

@@ -15,6 +15,7 @@ def install() -> None:
     imports.adapt("altair", _altair)
     imports.adapt("bokeh.io.notebook", _bokeh_notebook)
     imports.adapt("bokeh.io.showing", _bokeh_showing)
+    imports.adapt("graphviz.rendering", _graphviz)
     imports.adapt("matplotlib.figure", _figure)
     imports.adapt("matplotlib.pyplot", _pyplot)
     imports.adapt("matplotlib.text", _text)
@@ -101,3 +102,9 @@ def _tqdm(module: ModuleType) -> None:
     from amkernel._show.habits import adapt_tqdm
 
     adapt_tqdm(module)
+
+
+def _graphviz(module: ModuleType) -> None:
+    from amkernel._show.habits import adapt_graphviz
+
+    adapt_graphviz(module)

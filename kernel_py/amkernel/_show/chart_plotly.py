@@ -47,6 +47,8 @@ def _describe(figure: Any) -> Iterator[str]:
     ]
     if axes:
         yield "; ".join(axes)
+    if figure.frames:
+        yield f"animated, with {len(figure.frames)} frames; at the start:"
     for trace in figure.data:
         kind = f"{trace.type} ({trace.mode})" if "mode" in trace and trace.mode else trace.type
         yield charts.series(kind, trace.name, {name: _unpacked(trace[name]) for name in _CHANNELS if name in trace})

@@ -118,10 +118,14 @@ def extent(values: list[Any]) -> str:
         return "all missing"
     if all(isinstance(value, (int, float)) and not isinstance(value, bool) for value in present):
         low, high = (f"{end:.6g}" if isinstance(end, float) else str(end) for end in (min(present), max(present)))
-        return f"{low} to {high}"
+        return _span(low, high)
     texts = list(dict.fromkeys(map(str, present)))
     if all(text[:4].isdigit() and text[4:5] == text[7:8] == "-" for text in texts):
         low, high = (end.replace("T", " ").removesuffix(" 00:00:00") for end in (min(texts), max(texts)))
-        return f"{low} to {high}"
+        return _span(low, high)
     more = f", ... ({len(texts):,} in all)" if len(texts) > _NAMED_CATEGORIES else ""
     return ", ".join(text[:24] for text in texts[:_NAMED_CATEGORIES]) + more
+
+
+def _span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"

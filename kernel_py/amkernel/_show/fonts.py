@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 import sys
 import warnings
 from importlib import import_module
@@ -13,6 +14,7 @@ from amkernel._core import notices
 _housekeeping = True  # exempt from the operator's policy
 
 _fallbacks: list[tuple[str, str]] = []  # the family and file of each font that has served
+_warned: set[str] = set()
 _nowhere: set[str] = set()  # characters that no installed font has
 
 
@@ -26,8 +28,20 @@ def adapt_text(module: Any) -> None:
 
         return with_fonts
 
+    logging.getLogger("matplotlib.font_manager").addFilter(_is_news)
     module.Text.draw = completing(module.Text.draw)
     module.Text.get_window_extent = completing(module.Text.get_window_extent)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A font that is not installed would be reported for every label, and a fallback for the weights that it lacks."""
+    message = record.getMessage()
+    if record.levelno != logging.WARNING:
+        return True
+    if message in _warned or any(family in message for family, _ in _fallbacks):
+        return False
+    _warned.add(message)
+    return True
 
 
 def _complete(text: Any) -> None:
@@ -44,7 +58,8 @@ def _complete(text: Any) -> None:
             break
         missing -= _covered(font[1], wanted)
         if font[0] not in families:
-            families += (font[0],)
+            # Text with a formula is drawn in the first family alone.
+            families = (font[0], *families) if text.get_text().count("$") > 1 else (*families, font[0])
             text.set_fontfamily(list(families))
     if missing:
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")

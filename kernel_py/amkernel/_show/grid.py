@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from array import array
 from typing import Any
 
 from amkernel._core import jsontext
@@ -43,7 +44,9 @@ def _pandas(frame: Any, rows: int, width: int) -> list[dict[str, Any]]:
 
 
 def _pandas_column(name: object, series: Any) -> dict[str, Any]:
-    values = [None if missing else value for value, missing in zip(series.tolist(), series.isna().tolist())]
+    values = series.tolist()
+    if series.hasnans:
+        values = [None if missing else value for value, missing in zip(values, series.isna().tolist())]
     column = {
         "name": " / ".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name),
         "type": str(series.dtype),
@@ -69,7 +72,12 @@ def _polars(frame: Any, rows: int, width: int) -> list[dict[str, Any]]:
 
 def _single_precision(values: list[Any]) -> list[Any]:
     """Drop the digits that only the conversion to a Python float made."""
-    return [value and float(f"{value:.8g}") for value in values]
+    shortened = [value and float(f"{value:.7g}") for value in values]
+    stored = array("f", [short or 0 for short in shortened])
+    return [
+        short if not value or same == value else float(f"{value:.9g}")
+        for value, short, same in zip(values, shortened, stored)
+    ]
 
 
 def _affordable_rows(columns: list[dict[str, Any]], rows: int) -> int:
@@ -84,8 +92,9 @@ def _affordable_rows(columns: list[dict[str, Any]], rows: int) -> int:
 def _write(column: dict[str, Any], values: list[Any]) -> dict[str, Any]:
     """Add `cells` to read and, where those are rounded, `exact` ones to sort and download."""
     present = [value for value in values if value is not None]
-    kinds = {type(value).__name__ for value in present}
-    cells = [None if value is None else _text(value) for value in values]
+    kinds = {kind.__name__ for kind in set(map(type, present))}
+    write = repr if kinds == {"float"} else _text
+    cells = [None if value is None else write(value) for value in values]
     column.update(name=_text(column["name"]), cells=cells, numeric=bool(kinds) and kinds <= {"int", "float", "Decimal"})
     if kinds == {"float"}:
         style = _float_style(present)

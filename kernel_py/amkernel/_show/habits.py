@@ -41,6 +41,11 @@ def adapt_pillow(module: Any) -> None:
     module.Image.show = show_image
 
 
+def adapt_graphviz(rendering: Any) -> None:
+    """view() and render(view=True) still write their file."""
+    rendering.Render._view = lambda graph, *_arguments, **_keywords: display.show_all([graph])
+
+
 def adapt_tqdm(notebook: Any) -> None:
     """Draw the notebook's bar as the text one, whose last state is what the output keeps."""
     text_bar = notebook.std_tqdm

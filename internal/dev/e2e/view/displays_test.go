@@ -123,12 +123,32 @@ p = figure(title="Sales", y_axis_label="n"); line = p.line([1, 2], [3, 4], legen
 			{"ipy.display({'text/html': '<i>x</i>', 'text/plain': 'words'}, raw=True)", "words", 0},
 			{"ipy.publish_display_data({'text/plain': 'words'})", "words", 0},
 			{"import graphviz\ngraphviz.Source('digraph { a -> b }')", "", 1},
+			{"_.view()", "", 1},
 			{"from pathlib import Path\nfrom PIL import Image\nImage.new('RGB', (3, 2)).save('plot.png'); display(Path('plot.png'))", "", 1},
 			{"display(Path('data.csv').name)", "data.csv", 0},
 			{"import ipywidgets\nbar = ipywidgets.IntProgress(); display(bar); bar.value = 70", "IntProgress(value=70)", 0},
 		})
 		harness.Contains(t, c.Exec("display(Path('none.png'))").Expect(t, "failed", "DisplayError").Error.Message, "none.png")
 		harness.Contains(t, c.Must("from tqdm.notebook import tqdm\nfor _ in tqdm(range(3), ncols='100%'): pass").Stderr, "100%", "3/3")
+	})
+
+	t.Run("tables for the page", func(t *testing.T) {
+		c.Must(`import json, numpy as np, polars as pl
+from amkernel._show import grid
+def column(table, key="cells"): return json.loads(grid.forms(table)[0].data)["columns"][-1][key]`)
+		for code, want := range map[string]string{
+			"column(pd.Series([1.5, None, 1234.25]))":                                      `["1.50",null,"1234.25"]`,
+			"column(pd.Series([1e-9, 2 / 3]))":                                             `["1e-09","0.666667"]`,
+			"column(pd.Series([2 / 3]), 'exact')":                                          `["0.6666666666666666"]`,
+			"column(pl.Series([0.3, 16777215, None], dtype=pl.Float32), 'exact')":          `["0.3","16777215.0",null]`,
+			"column(pd.Series([2**63 - 1, None], dtype='Int64'))":                          `["9223372036854775807",null]`,
+			"column(pd.Series(pd.Categorical(['hi', 'lo'], ['lo', 'hi'], True)), 'ranks')": `[1,0]`,
+			"column(sales.day)":                        `["2025-01-02","2025-03-04"]`,
+			"len(column(pd.DataFrame(np.eye(500))))":   `100`,
+			"len(column(pd.Series(['x' * 10**6]))[0])": `301`,
+		} {
+			c.Equal(code, want)
+		}
 	})
 
 	t.Run("matplotlib", func(t *testing.T) {
@@ -138,12 +158,11 @@ p = figure(title="Sales", y_axis_label="n"); line = p.line([1, 2], [3, 4], legen
 			{"f = plt.figure(); h = display(f, display_id=True); f.text(0, 0, 'x'); h.update(f)", "", 1},
 			{"display(f); ipy.clear_output(); f", "", 1},
 		})
-		const label = `plt.figure().text(0, 0, "%s"); plt.savefig("label.png")`
-		if reply := c.Must(fmt.Sprintf(label, `\U00030000`)); reply.Stderr != "" || strings.Count(reply.Notice(), "No installed font") != 1 {
+		if reply := c.Must(`plt.figure().text(0, 0, "\U00030000"); plt.savefig("label.png")`); reply.Stderr != "" || strings.Count(reply.Notice(), "No installed font") != 1 {
 			t.Errorf("want one notice and no warning: %s", reply.Text())
 		}
 		harness.Need(t, "TEST_CHINESE_FONT")
-		if reply := c.Must(fmt.Sprintf(label, "销售额")); reply.Stderr != "" || reply.Notice() != "" {
+		if reply := c.Must(`f = plt.figure(); f.text(0, 0, "销售额", weight="bold"); f.text(0, 0, "销售 $x$"); plt.savefig("label.png")`); reply.Stderr != "" || reply.Notice() != "" {
 			t.Errorf("want no notice and no warning: %s", reply.Text())
 		}
 	})

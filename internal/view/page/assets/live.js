@@ -103,7 +103,10 @@ function describe({ workspace, session }) {
   seen.title = workspace;
   document.title = `${workspace} · amkernel`;
   say("h1", workspace);
-  say("#summary", session ? `Kernel ${session.kernel} · ${counted(find("#cells").childElementCount, "cell")} · ${session.live ? "live" : "ended"}` : "");
+  say(
+    "#summary",
+    session ? `Kernel ${session.kernel} · ${counted(find("#cells").childElementCount, "cell")} · ${session.live ? "live" : "ended"}` : "",
+  );
   const empty = !find("#cells").firstChild;
   say(
     "#empty",

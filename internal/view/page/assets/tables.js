@@ -16,6 +16,7 @@ const exactCells = (column) => column.exact ?? column.cells;
 
 // Integers past 2**53 compare as BigInt, or neighbours would tie.
 function numberOf(text) {
+  if (text === null || /nan/i.test(text)) return null;
   return /^-?\d{16,}$/.test(text) ? BigInt(text) : Number(text.replace(/^(-?)inf$/, "$1Infinity"));
 }
 
@@ -25,7 +26,7 @@ function sortTable(view, position) {
   view.sortedBy = position;
   view.page = 0;
   const column = view.columns[position];
-  const keys = column.ranks ?? exactCells(column).map((cell) => (column.numeric && cell !== null ? numberOf(cell) : cell));
+  const keys = column.ranks ?? exactCells(column).map((cell) => (column.numeric ? numberOf(cell) : cell));
   const compare = column.numeric || column.ranks ? (a, b) => (a > b) - (a < b) : collator.compare;
   view.order = [...keys.keys()];
   if (view.direction === 0) return;
