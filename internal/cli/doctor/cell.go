@@ -46,7 +46,7 @@ func runCell(flags ...string) (cellResult, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	// The empty flags undo settings that would attach to a kernel in use, or serve elsewhere than on the pipe.
-	server := exec.CommandContext(ctx, self, append([]string{"serve", "--share=", "--http=", "--format=structured"}, flags...)...)
+	server := exec.CommandContext(ctx, self, append([]string{"serve", "--share=", "--http=", "--format=structured", "--keep=nothing"}, flags...)...)
 	var log bytes.Buffer
 	server.Stderr, server.WaitDelay = &log, time.Second
 	requests, err := server.StdinPipe()
