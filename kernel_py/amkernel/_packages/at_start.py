@@ -11,6 +11,13 @@ def install() -> None:
 
 
 def _before_cell(text: str, _execution: int) -> None:
+    try:
+        _look_at(text)
+    except Exception as error:  # the cell may need none of this
+        notices.add(f"The kernel's packages could not be looked at: {error!r}.")
+
+
+def _look_at(text: str) -> None:
     if "# /// script" in text:
         from amkernel._packages import script_header
 

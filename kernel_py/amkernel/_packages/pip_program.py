@@ -53,6 +53,9 @@ def _write(path: str) -> None:
 
 
 def main() -> None:
+    active = os.environ.get("VIRTUAL_ENV")
+    if active and os.path.realpath(active) not in map(os.path.realpath, (sys.prefix, installs.overlay_prefix())):
+        sys.exit(f"The active environment, {active}, has no pip. Use `uv pip` for it, or %pip for the kernel's own.")
     try:
         sys.exit(install.run(sys.argv[1:] or ["--help"], lambda news: print(news, file=sys.stderr)))
     except PipError as error:

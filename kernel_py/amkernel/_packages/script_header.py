@@ -13,7 +13,8 @@ _MAX_HEADER = 20_000
 _BLOCK = re.compile(r"^# /// script[ \t]*\r?\n((?:#(?: .*|\r?)\n)+?)# ///[ \t]*\r?$", re.MULTILINE)
 # TOML's array of strings is also Python's, comments included.
 _DEPENDENCIES = re.compile(r"""^\s*dependencies\s*=\s*(\[(?:"[^"\n]*"|'[^'\n]*'|#.*\n|[\s,])*\])""", re.MULTILINE)
-_REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?([^;{}$]*)")
+# Nothing that would end the advised line, or that %pip would take for a variable.
+_REQUIREMENT = re.compile(r" *([A-Za-z0-9][\w.-]*)(?![\w.-]) *(?:\[[\w., -]*\])?([\w .,*<>=!~+@:/#%?&()-]*)", re.ASCII)
 _CLAUSE = re.compile(r"\s*(==|!=|>=|<=|~=|>|<)\s*(\d{1,9}(?:\.\d{1,9})*)(\.\*)?\s*")
 _COMPARISONS = {
     "==": operator.eq,

@@ -49,6 +49,7 @@ func TestInstallWithUv(t *testing.T) {
 	c.Exec("%pip install --no-index absent\nwent_on = True").Expect(t, "failed", "PipError")
 	harness.Contains(t, c.Must("%pip --version").Stdout, "pip ")
 	same(t, "the shell's pip", c.Must("!pip list --format freeze | cat").Stdout, "greeting==1.0\n")
+	harness.Contains(t, c.Must("!VIRTUAL_ENV=/another pip install greeting").Stderr, "/another, has no pip")
 
 	// An editable install is a .pth file, which Python by itself reads only at start.
 	source := filepath.Dir(c.WriteFile("source/edited.py", "x = 5"))
