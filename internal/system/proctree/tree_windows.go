@@ -136,6 +136,12 @@ func (t *Tree) Usage() (usage Usage, err error) {
 	return usage, err
 }
 
+// Memory measures what the tree holds. There are no copies here.
+func (t *Tree) Memory(int64) (own, copies int64) {
+	usage, _ := t.Usage()
+	return usage.Bytes, 0
+}
+
 // Close kills the tree, and waits briefly until it is gone.
 func (t *Tree) Close() error {
 	deadline := time.Now().Add(closeWait)
