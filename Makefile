@@ -21,7 +21,7 @@ lint:
 	ruff check .
 	ruff format --check .
 	mypy
-	'$(TEST_NODE24)' '$(TEST_VIEW_MODULES)/.bin/biome' ci --error-on-warnings --config-path testdata/view/biome.json internal/view testdata/view
+	'$(TEST_NODE24)' '$(TEST_VIEW_MODULES)/.bin/biome' ci --error-on-warnings
 
 bench: build
 	@. .ci/tools && need_science && need_clients && TEST_AMKERNEL='$(CURDIR)/bin/amkernel' go run -trimpath ./internal/dev/bench $(ARGS)
