@@ -1,7 +1,20 @@
 """Helpers for code that runs in an amkernel cell.
 
-Each loads its implementation on first use, so that a kernel starts without them.
+display, artifact, read, write and env need no prefix. Beside the functions below there are:
+
+amkernel.memory     your own mapping of strings to JSON values, which outlasts restarts
+amkernel.mcp        calls to other MCP servers, if the user has named some: help(amkernel.mcp)
+%history            the cells so far and what can be restored; also %history 5-9, %history -g TEXT, %rerun 3 5-7
+%kernels            the named kernels
+%pip install NAME   installs a package, which can be imported at once
+%autoreload         reloads the project's changed modules
+%debug              opens pdb on the latest failure; answer its prompts with the `stdin` argument
+
+The errors are amkernel.ArtifactError, DisplayError, McpError, MessageError, PipError, PolicyError, QuotaError,
+ReadLimitError and RecallError.
 """
+
+# Each helper loads its implementation on first use, so that a kernel starts without them.
 
 from __future__ import annotations
 
@@ -138,6 +151,11 @@ def checkpoint(name: str) -> None:
     from amkernel._state.checkpoint import keep_as
 
     keep_as(name)
+
+
+def __dir__() -> list[str]:
+    # Without the errors, on each of which help() would spend 2 kB.
+    return [name for name in __all__ if not name.endswith("Error")] + ["mcp", "memory"]
 
 
 def __getattr__(name: str) -> Any:
