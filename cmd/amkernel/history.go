@@ -10,6 +10,8 @@ import (
 	"amkernel/internal/history/browse"
 	"amkernel/internal/history/export"
 	"amkernel/internal/python/workspace"
+	"amkernel/internal/run/checkpoint"
+	"amkernel/internal/system/tempdir"
 )
 
 // placeFlags say whose sessions a command is about.
@@ -76,14 +78,17 @@ type forgetCommand struct {
 
 func (c *forgetCommand) Run() error {
 	place, err := c.place()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.All && c.ID != "":
+	}
+	if c.All && c.ID != "" {
 		return errors.New("give a session or --all, not both")
-	case !c.All:
+	}
+	tempdir.Sweep(filepath.Join(place.Store.DataDir, checkpoint.LiveFolder)) // what a power cut has left of any session
+	if !c.All {
 		return place.Forget(os.Stdout, c.ID)
-	case c.Cwd == "" && c.Kernel == "":
+	}
+	if c.Cwd == "" && c.Kernel == "" {
 		place.Workspace = ""
 	}
 	return place.ForgetAll(os.Stdout)

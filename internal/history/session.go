@@ -23,6 +23,7 @@ const (
 
 	headerFile = "session.json"
 	liveLock   = "live.lock"
+	endedFile  = "ended" // by a reset, while its server lives on
 )
 
 // ErrUnknown is the error for an id that names no session.
@@ -171,7 +172,7 @@ func (s *Session) Live() bool {
 	if w := s.store.Writer(s.ID); w != nil {
 		return !w.ended.Load()
 	}
-	return s.claimed()
+	return s.claimed() && !files.Exists(filepath.Join(s.home, endedFile))
 }
 
 // claimed takes a shared lock to find out, so that two who ask do not see each other.

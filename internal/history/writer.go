@@ -47,8 +47,12 @@ func (s *Store) Begin(seeker Seeker) *Writer {
 	}
 	for _, earlier := range s.writers {
 		// The session before a reset stays ours, since its last state may yet be put, and asked for.
-		if earlier.header.Kernel == seeker.Kernel && earlier.ended.Swap(true) {
+		switch {
+		case earlier.header.Kernel != seeker.Kernel:
+		case earlier.ended.Swap(true):
 			s.bounds.inBackground(func() { _ = earlier.release(true) })
+		case s.Keep != KeepNothing:
+			s.bounds.inBackground(earlier.markEnded)
 		}
 	}
 	w := &Writer{store: s, id: seeker.Session, serial: serials.Add(1)}
@@ -145,6 +149,11 @@ func (w *Writer) prepareCells() error {
 		return err
 	}
 	return w.makeFolder(w.store.cellRoot(), w.cellDir())
+}
+
+func (w *Writer) markEnded() {
+	w.writeRunning(nil)
+	_ = os.WriteFile(filepath.Join(w.home(), endedFile), nil, 0o600)
 }
 
 // release ends the session for good, and removes what is not to outlive it.

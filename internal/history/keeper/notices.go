@@ -45,9 +45,9 @@ func greet(store *history.Store, seeker history.Seeker, anyKernel bool) string {
 }
 
 // adviseOnLost names the cells that made the variables which a restore could not bring back.
-func adviseOnLost(line history.Line, r *record.Record) []string {
+func adviseOnLost(line history.Line, r *record.Record) (notices []string) {
 	const mostNamed = 12
-	var parts []string
+	var parts, unknown []string
 	var cells []history.Entry
 	for _, lost := range r.Restored.Lost {
 		if slices.Contains(r.Binds, lost.Name) {
@@ -56,10 +56,19 @@ func adviseOnLost(line history.Line, r *record.Record) []string {
 		makers := line.Makers(lost.Name, r.Restored.Variables)
 		if cells = append(cells, makers...); makers != nil {
 			parts = append(parts, fmt.Sprintf("%s from cell %s", listing.OneLine(lost.Name, 40), executions(makers)))
+		} else {
+			unknown = append(unknown, lost.Name)
+		}
+	}
+	// A cell that kills its kernel reports no names.
+	if last := len(line) - 1; last >= 0 && line[last].Status == record.KernelKilled {
+		if unknown = slices.DeleteFunc(unknown, func(name string) bool { return !strings.Contains(line[last].Code, name) }); len(unknown) > 0 {
+			notices = append(notices, fmt.Sprintf("%s came from cell %d, which ended the kernel: run only the lines that you need.",
+				listing.Names(unknown, mostNamed), line[last].Execution))
 		}
 	}
 	if parts == nil {
-		return nil
+		return notices
 	}
 	if len(parts) > mostNamed {
 		parts = append(parts[:mostNamed], fmt.Sprintf("and %d more", len(parts)-mostNamed))
@@ -69,7 +78,7 @@ func adviseOnLost(line history.Line, r *record.Record) []string {
 	if overwritten := overwrites(line, cells, r); overwritten != nil {
 		advice += ", and sets back " + listing.Names(overwritten, 8)
 	}
-	return []string{advice + "."}
+	return append(notices, advice+".")
 }
 
 func executions(cells []history.Entry) string {

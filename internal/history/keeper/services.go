@@ -53,6 +53,12 @@ func (k *Keeper) serve(answer func(question) ([]byte, error)) kernel.Service {
 		}
 		q := question{Request: r, head: k.presentOf(r.Kernel).head, Words: arguments.Words, Path: arguments.Path, Failed: arguments.Failed}
 		q.Past = listing.Past{Store: k.Store, Seeker: k.Seeker(r), Restorable: map[string]bool{}}
+		for _, kept := range r.Checkpoints() {
+			q.Restorable[kept.Record] = q.Restorable[kept.Record] || !kept.During
+			if kept.Name != "" {
+				q.Named = append(q.Named, fmt.Sprintf("%s (cell %d)", kept.Name, kept.Execution))
+			}
+		}
 		body, err := answer(q)
 		if err == nil && len(body) > frame.MaxBody {
 			err = errors.New("the answer is larger than 256 MiB; the command `amkernel export` has no such limit")

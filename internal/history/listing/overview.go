@@ -40,7 +40,7 @@ func (p Past) Overview(selection history.Selection) string {
 		return out.String()
 	}
 	if len(p.Named) > 0 {
-		out.WriteString("Named checkpoints: " + Names(p.Named, 20) + "\n")
+		out.WriteString("Named checkpoints: " + strings.Join(p.Named, ", ") + "\n")
 	}
 	p.writeBranches(&out, selection.Head)
 	p.writeSessions(&out)
