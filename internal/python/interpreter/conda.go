@@ -62,10 +62,10 @@ func (s *search) declaredCondaEnvironments(dir string) []string {
 
 // declaredName reads the top-level `name:` of an environment file.
 func declaredName(text string) string {
-	for line := range strings.Lines(text) {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimRight(key, " ") == "name" {
 			value, _, _ = strings.Cut(value, " #")
-			return strings.Trim(value, " \t\r\n\"'")
+			return strings.Trim(strings.TrimSpace(value), `"'`)
 		}
 	}
 	return ""

@@ -87,7 +87,9 @@ func (s *search) find(choice string) (Python, error) {
 		return Python{}, err
 	}
 	python.Reason += s.passedOverText()
-	python.Others = s.others(python, environments)
+	if python.Others = s.others(python, environments); python.Others == "" && len(environments) == 0 {
+		python.Others = s.unmade(python)
+	}
 	return python, nil
 }
 

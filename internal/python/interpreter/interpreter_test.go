@@ -90,7 +90,7 @@ func TestFind(t *testing.T) {
 		{name: "uv's variable", files: venv("repo/app/e", "repo/app/pyproject.toml = "), env: "UV_PROJECT_ENVIRONMENT=e", want: "repo/app/e/bin/python", kind: ProjectVenv},
 		{name: "Pipenv", files: venv("w/a", venv("w/b", "repo/app/Pipfile = ", "w/a/.project = @/repo", "w/b/.project = @/repo/app")...), env: "WORKON_HOME=@/w", want: "w/b/bin/python", kind: ProjectVenv},
 		{name: "environment.yml", files: conda("home/miniforge3/envs/ml", "repo/app/environment.yml = \uFEFFname: 'ml' # ours\r\n"), want: "home/miniforge3/envs/ml/bin/python", kind: ProjectVenv},
-		{name: "environment.yml that names a folder of the project", files: conda("repo/app/ml", "repo/app/environment.yml = name: ml", "home/.conda/environments.txt = @/repo/app/ml", "usr/bin/python3"), want: "usr/bin/python3"},
+		{name: "environment.yml that names a folder of the project", files: conda("repo/app/ml", "repo/app/environment.yml = name: ml", "home/.conda/environments.txt = @/repo/app/ml", "usr/bin/python3"), want: "usr/bin/python3", others: "no environment for @/repo/app/environment.yml"},
 		{name: "chosen conda name", choice: "test", files: conda("far/test", "usr/bin/test", "home/.conda/environments.txt = @/gone/test\r\n@/far/test\r\n"), env: "PATH=@/usr/bin", want: "far/test/bin/python"},
 		{name: "chosen base", choice: "base", files: conda("c", "c/bin/conda"), env: "CONDA_EXE=@/c/bin/conda", want: "c/bin/python"},
 		{name: "chosen program beats conda", choice: "python3", files: conda("home/.conda/envs/python3", "usr/bin/python3"), want: "usr/bin/python3"},
@@ -145,7 +145,7 @@ func TestFind(t *testing.T) {
 			if err != nil || got.Path != root+"/"+c.want || got.Kind != cmp.Or(c.kind, System) || !strings.Contains(got.Reason, c.says) {
 				t.Fatalf("got %+v, %v; want %s (%s) with %q", got, err, c.want, c.kind, c.says)
 			}
-			if want := strings.ReplaceAll(c.others, "@", root); (got.Others == "") != (want == "") || want != "" && !strings.Contains(got.Others, "There is also "+want+";") {
+			if want := strings.ReplaceAll(c.others, "@", root); (got.Others == "") != (want == "") || want != "" && !strings.Contains(got.Others, want+";") && !strings.Contains(got.Others, want+",") {
 				t.Fatalf("got the notice %q, want one of %q", got.Others, want)
 			}
 		})

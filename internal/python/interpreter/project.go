@@ -2,6 +2,7 @@ package interpreter
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -58,6 +59,19 @@ func (s *search) inProject() (found []Python, err error) {
 		found[usual], found[usual+i] = found[usual+i], found[usual]
 	}
 	return found, nil
+}
+
+// unmade says so if the project's files call for an environment, though none was found.
+func (s *search) unmade(chosen Python) string {
+	for _, dir := range s.projectDirs() {
+		for _, tool := range [][2]string{{"uv.lock", "uv sync"}, {"pixi.toml", "pixi install"}, {"poetry.lock", "poetry install"},
+			{"Pipfile", "pipenv install"}, {"environment.yml", "conda env create"}} {
+			if file := filepath.Join(dir, tool[0]); files.Exists(file) {
+				return fmt.Sprintf("Found no environment for %s, so this kernel runs %s. `%s` and a reset give it the project's packages.", file, chosen.Path, tool[1])
+			}
+		}
+	}
+	return ""
 }
 
 func (s *search) isActive(python Python) bool {
