@@ -45,7 +45,7 @@ type Lost struct {
 
 // Put replaces the session's state with the file or folder that fill makes at path, whole or not at all. Older
 // variables make way for it; if that is not enough, the error is ErrNoRoom. A state with a holder, such as "share ml",
-// is the only copy: it always fits, and stays, whatever --keep says, until Release or the next Put.
+// is the only copy: it always fits, and stays, whatever --keep says, until Release or DropState.
 func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) error {
 	w.putting.Lock()
 	defer w.putting.Unlock()
@@ -74,9 +74,6 @@ func (w *Writer) Put(saved Saved, holder string, fill func(path string) error) e
 		return err
 	}
 	session.unlessInUse(func() error { return session.removeStatesBut(saved.Name) })
-	if holder == "" {
-		return session.Release()
-	}
 	return nil
 }
 
@@ -102,11 +99,20 @@ func (s *Session) removeStatesBut(name string) (err error) {
 }
 
 // Release says that the variables are no longer the only copy: they were loaded whole, or given up.
+// They stay only if the session was to keep its variables.
 func (s *Session) Release() error {
-	if err := os.Remove(filepath.Join(s.home, heldFile)); !errors.Is(err, os.ErrNotExist) {
-		return err
+	if !s.Own() && (s.Keep != KeepAll || s.forgotten()) {
+		return s.DropState()
 	}
-	return nil
+	return removeAll(filepath.Join(s.home, heldFile))
+}
+
+// DropState removes the session's variables, held or not.
+func (s *Session) DropState() error {
+	if !s.Own() && !s.claimed() && (s.Keep == KeepNothing || s.forgotten()) {
+		return removeSession(s.home)
+	}
+	return s.removeState()
 }
 
 // Holder names who holds the session's variables, if anyone does.
@@ -184,7 +190,7 @@ func (s *Session) evictState() bool {
 }
 
 func (s *Session) removeState() error {
-	return errors.Join(removeAll(filepath.Join(s.home, savedFile)), removeAll(filepath.Join(s.home, stateFolder)), s.Release())
+	return errors.Join(removeAll(filepath.Join(s.home, savedFile)), removeAll(filepath.Join(s.home, stateFolder)), removeAll(filepath.Join(s.home, heldFile)))
 }
 
 func removeAll(path string) error { return proctree.RemoveAll(path) }

@@ -256,6 +256,31 @@ func TestKeep(t *testing.T) {
 	}
 }
 
+func TestWhatAShareHoldsStaysUntilItIsReleased(t *testing.T) {
+	for _, keep := range []Keep{KeepAll, KeepCells, KeepNothing} {
+		for _, forgotten := range []bool{false, true} {
+			s := newSite(t)
+			store := s.server(func(c *Config) { c.Keep, c.MaxBytes, c.MaxAge = keep, 1, time.Nanosecond })
+			r := s.begin(store, "one")
+			r.cell("x = 1")
+			must(t, r.save(10, "share ml"))
+			if forgotten {
+				_, err := s.find("one").Forget()
+				must(t, errors.Join(err, r.save(10, "share ml")))
+			}
+			must(t, store.Close())
+			store.prune(store.root(), "", 0)
+			held := s.server().Held("share ml")
+			if len(held) != 1 || !s.saved("one") {
+				t.Fatalf("with --keep %s, %d sessions are held", keep, len(held))
+			}
+			must(t, held[0].Release())
+			_, kept := held[0].Saved()
+			expect(t, "after the release, with --keep "+string(keep), kept, keep == KeepAll && !forgotten)
+		}
+	}
+}
+
 func TestPreviousIsTheLatestEndedSessionAndStaysSo(t *testing.T) {
 	s := newSite(t)
 	ended, open, looked, store := s.server(), s.server(), s.server(), s.server()
