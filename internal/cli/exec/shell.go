@@ -52,6 +52,7 @@ func Run(fromServer io.Reader, toServer io.Writer, options Options) error {
 		}
 		if exitedCleanly(r) {
 			r.Status, r.Error = record.Completed, nil
+			r.Notices = slices.DeleteFunc(r.Notices, func(notice string) bool { return strings.Contains(notice, "exited with status 0") })
 		}
 		if s.JSON {
 			_, err = fmt.Fprintf(s.Stdout, "%s\n", raw)

@@ -40,9 +40,12 @@ func TestAnAnalysis(t *testing.T) {
 			m.WriteFile("sales.csv", "city,units\nOslo,311\nLima,472\nOslo,100\n")
 			c := start(t, m, client)
 			harness.Contains(t, c.opening, "Use python_exec whenever Python helps")
-			if client.name != "codex" { // which shows a tool only once the model has searched for it
-				harness.Contains(t, c.opening, "Run Python for calculations", "a cell has an hour")
+			told := c.opening
+			if codex, isCodex := client.dialect.(responses); isCodex {
+				told = strings.Join(textsIn(c.answer(codex.search)), "\n")
+				harness.Contains(t, told, "image(block)")
 			}
+			harness.Contains(t, told, "Run Python for calculations", "a cell has an hour", "604800")
 			for _, step := range []func(*testing.T, *chat){values, traceback, table, plot, cutOutput, crashAndRestore, longCell} {
 				step(t, c)
 			}

@@ -126,16 +126,22 @@ func (c *chat) nextTurn() object {
 	}
 }
 
+// answer gives the model's answer to the open request, and returns the next request.
+func (c *chat) answer(move func(io.Writer)) object {
+	c.T.Helper()
+	select {
+	case c.moves <- move:
+	case <-c.exited:
+	}
+	return c.nextTurn()
+}
+
 // call has the model call python_exec.
 func (c *chat) call(arguments args) result {
 	c.T.Helper()
 	c.calls++
 	id := fmt.Sprint("call_", c.calls)
-	select {
-	case c.moves <- func(w io.Writer) { c.dialect.call(w, id, arguments) }:
-	case <-c.exited:
-	}
-	received := c.dialect.latest(c.nextTurn())
+	received := c.dialect.latest(c.answer(func(w io.Writer) { c.dialect.call(w, id, arguments) }))
 	c.T.Logf("%.200s\n%.1500s", encode(arguments), received.text)
 	return received
 }

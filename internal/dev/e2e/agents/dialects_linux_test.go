@@ -137,6 +137,16 @@ func (d responses) call(w io.Writer, id string, arguments args) {
 		for (const block of result.content) block.type === "image" ? image(block) : text(block.text);`, encode(arguments))})
 }
 
+// search looks the tool up, as the model must before it knows more than the first line of the instructions.
+func (d responses) search(w io.Writer) {
+	if d.fromScript {
+		d.answer(w, args{"type": "custom_tool_call", "call_id": "search", "name": "exec",
+			"input": `for (const tool of ALL_TOOLS) if (tool.name.includes("python")) text(tool.description);`})
+		return
+	}
+	d.answer(w, args{"type": "tool_search_call", "call_id": "search", "execution": "client", "arguments": args{"query": "python"}})
+}
+
 func (d responses) say(w io.Writer, text string) {
 	d.answer(w, args{"type": "message", "role": "assistant", "content": []args{{"type": "output_text", "text": text}}})
 }
