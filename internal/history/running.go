@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,8 +13,9 @@ import (
 )
 
 const (
-	runningFile     = "running.json"
-	runningInterval = 400 * time.Millisecond
+	runningFile      = "running.json"
+	runningFormBytes = 8 << 20
+	runningInterval  = 400 * time.Millisecond
 )
 
 // A watch writes the record of a running cell now and then, for other processes and in case the server is killed.
@@ -21,7 +23,7 @@ type watch struct {
 	mu    sync.Mutex
 	soFar func() *record.Record
 	timer *time.Timer
-	last  []byte // what the file holds, if it exists; guarded by the log's lock
+	last  string // the checksum of the file, if it exists; guarded by the log's lock
 }
 
 // Watch gives the record so far of the cell that has begun. Call it with nil once that has been added.
@@ -64,20 +66,39 @@ func (w *Writer) writeRunning(r *record.Record) {
 	defer w.log.mu.Unlock()
 	path := filepath.Join(w.cellDir(), runningFile)
 	if r == nil || r.ID == "" || r.Duration < runningInterval/2 {
-		if w.watch.last != nil && os.Remove(path) == nil {
-			w.watch.last = nil
+		if w.watch.last != "" && removeAll(path) == nil {
+			w.watch.last = ""
 		}
 		return
 	}
 	if w.log.closed || w.prepareCells() != nil {
 		return
 	}
-	// A display that keeps changing would leave each of its large forms behind, so they stay in this file.
 	cell := Cell{Record: *r}
-	cell.Duration = 0
-	if line, err := encodeLine(cell); err == nil && !bytes.Equal(line, w.watch.last) && files.ReplaceCache(path, bytes.NewReader(line)) == nil {
-		w.watch.last = line
+	cell.Duration, cell.Events = 0, withLatestForms(r.Events)
+	line, err := encodeLine(cell)
+	if err != nil {
+		return
 	}
+	if sum := string(line[:checksumLength]); sum != w.watch.last && files.ReplaceCache(path, bytes.NewReader(line)) == nil {
+		w.watch.last = sum
+	}
+}
+
+// withLatestForms bounds the forms of a running cell. They are not put apart, as a display that keeps changing would
+// leave each of its large ones behind.
+func withLatestForms(events []record.Event) []record.Event {
+	room := runningFormBytes
+	events = slices.Clone(events)
+	slices.Reverse(events)
+	events = mapForms(events, func(_, _ int, form *record.Form) {
+		if len(form.Data) > room {
+			form.Data = nil
+		}
+		room -= len(form.Data)
+	})
+	slices.Reverse(events)
+	return events
 }
 
 // Running returns the cell that is running, as far as it has come, or nil. In a session that is not live, it is the

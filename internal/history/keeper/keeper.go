@@ -52,7 +52,7 @@ func (k *Keeper) Observe(cell *kernel.Cell) (func(*record.Record), error) {
 		trouble := w.Add(r)
 		r.Notices = append(r.Notices, k.end(p, r)...)
 		if trouble != nil {
-			r.Notices = append(r.Notices, fmt.Sprintf("History is not being kept, so %%history and exports will lack cells: %v.", trouble))
+			r.Notices = append(r.Notices, fmt.Sprintf("History is not being kept, so %%history and exports may lack cells or their output: %v.", trouble))
 		}
 	}, nil
 }

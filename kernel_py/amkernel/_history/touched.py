@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _housekeeping = True  # exempt from the operator's policy
 
-_MOST_COMPARED = 2000  # in a larger namespace, only a cell's syntax says what it bound
+_MOST_COMPARED = 1000  # in a larger namespace, only a cell's syntax says what it bound
 _MOST_REPORTED = 500
 _MODULE = type(sys)
 _FUNCTION = type(names.note)
