@@ -140,10 +140,12 @@ func TestGatewayEndsWithItsKernel(t *testing.T) {
 		}
 		return count
 	}
+	c.Must("1")
+	ofOneKernel := watched()
 	for range 4 {
 		c.Call(args{"code": "1", "reset": true}).Expect(t, "completed", "")
 	}
-	harness.Eventually(t, "only the keeper's socket and one listener are open", func() bool { return watched() <= 2 })
+	harness.Eventually(t, "the earlier kernels' listeners are closed", func() bool { return watched() <= ofOneKernel })
 }
 
 func TestRealProgramsNeedNoChange(t *testing.T) {
