@@ -94,3 +94,12 @@ assert list(advised) == list(real.parameters)[:len(advised)], real`, parameters,
 		}
 	}
 }
+
+func TestHelpIsShortEnoughToRead(t *testing.T) {
+	t.Parallel()
+	help := harness.Serve(t).Must("help(amkernel)").Stdout
+	harness.Contains(t, help, "artifact(name", "recall(name", "amkernel.memory", "%history", "PolicyError")
+	if len(help) > 5000 {
+		t.Errorf("help(amkernel) costs %d bytes", len(help))
+	}
+}
