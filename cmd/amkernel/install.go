@@ -18,7 +18,8 @@ type clientFlags struct {
 
 type installCommand struct {
 	clientFlags
-	ServeFlags []string `arg:"" optional:"" sep:"none" help:"Flags for 'amkernel serve', after --."`
+	OtherServers bool     `help:"Let cells call the other MCP servers in the same settings file."`
+	ServeFlags   []string `arg:"" optional:"" sep:"none" help:"Flags for 'amkernel serve', after --."`
 }
 
 func (c *installCommand) Help() string {
@@ -40,7 +41,13 @@ func (c *installCommand) Run(parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	return setup.Install(os.Stdout, setup.Request(c.clientFlags), flags, setup.NeededVariables(parsed.Kong))
+	request, variables := setup.Request(c.clientFlags), setup.NeededVariables(parsed.Kong)
+	if c.OtherServers {
+		if flags, variables, err = request.WithOtherServers(flags, variables); err != nil {
+			return err
+		}
+	}
+	return setup.Install(os.Stdout, request, flags, variables)
 }
 
 type uninstallCommand struct{ clientFlags }

@@ -105,7 +105,7 @@ func (c Client) Unmet(flags []Flag) (name string, err error) {
 			if dirErr == nil || filepath.IsAbs(flag.Value) {
 				_, err = interpreter.Find(flag.Value, dir)
 			}
-		case "--config", "--policy":
+		case "--config", "--policy", "--mcp-config":
 			if path, _ := files.ExpandPath(flag.Value); !files.Exists(path) {
 				err = fmt.Errorf("%s %s does not exist", flag.Name, flag.Value)
 			}
