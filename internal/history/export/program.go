@@ -60,7 +60,7 @@ var rerunLine = lazy(`^%rerun\b(.*)`)
 func (p *program) expandReruns(entry history.Entry, depth int) string {
 	const deepest, most = 20, 100_000
 	code := newlines.Replace(entry.Code)
-	if !strings.Contains(code, "%rerun") {
+	if !strings.Contains(code, "%rerun") || !isPython(code) {
 		return code
 	}
 	var out strings.Builder
@@ -77,12 +77,26 @@ func (p *program) expandReruns(entry history.Entry, depth int) string {
 			continue
 		}
 		for _, cell := range cells {
-			for _, inner := range statements(p.expandReruns(cell, depth+1)) {
+			for _, inner := range statements(p.asStatements(p.expandReruns(cell, depth+1), entry.Execution)) {
 				out.WriteString(s.indent + inner.String())
 			}
 		}
 	}
 	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// asStatements turns a cell's magic, which works only on the first line, into code that can stand anywhere.
+func (p *program) asStatements(code string, execution int) string {
+	if !cellMagic().MatchString(code) {
+		return code
+	}
+	return (&translator{program: p, execution: execution}).plain(code)
+}
+
+// isPython is false for a cell whose magic takes the body as text.
+func isPython(code string) bool {
+	match := cellMagic().FindStringSubmatch(code)
+	return match == nil || slices.Contains([]string{"capture", "prun", "time", "timeit"}, match[1])
 }
 
 func rerunOf(entry history.Entry, words string) ([]history.Entry, error) {
@@ -98,15 +112,20 @@ var (
 	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 	recallCall     = lazy(`\b(?:amkernel\.)?recall\(\s*(?:name\s*=\s*)?["']([\pL\pN_]+)["']\s*(?:,\s*(?:checkpoint\s*=\s*)?(?:["']([\w.-]+)["']|(\d+)|None)\s*)?\)`)
+	recallImport   = lazy(`from amkernel import .*\brecall\b`)
 	checkpointCall = lazy(`\bamkernel\.checkpoint\(\s*(?:name\s*=\s*)?["']([\w.-]+)["']\s*\)`)
 )
 
 // replaceRecalls turns each recall into the use of a copy, which is made at the moment that it names.
 func (p *program) replaceRecalls() {
 	atName := map[string][]string{} // the variables that are recalled from each named checkpoint
+	imported := slices.ContainsFunc(p.steps, func(s step) bool { return recallImport().MatchString(s.code) })
 	for i := range p.steps {
 		s := &p.steps[i]
 		s.code = replaceInCode(s.code, recallCall(), func(match []string) string {
+			if !imported && !strings.HasPrefix(match[0], "amkernel.") {
+				return match[0] // the user's own function
+			}
 			name, moment := match[1], match[2]+match[3]
 			if execution, ok := p.executionOf(moment, s.Entry); ok {
 				if at := lastUpTo(p.steps[:i], execution); at != nil {

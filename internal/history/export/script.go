@@ -72,6 +72,7 @@ func commented(code string) string {
 var (
 	cellMagic    = lazy(`^\s*%%(\w+)[ \t]*(.*)\n?`)
 	futureImport = lazy(`^from\s+__future__\s`)
+	lastValue    = lazy(`(^|=\s*)_\s*($|[.\[])|\(_\)`)
 	globalLine   = lazy(`^global\s[^;]*$`)
 )
 
@@ -89,6 +90,9 @@ func (t *translator) plain(code string) string {
 		case futureImport().MatchString(s.text):
 			t.futures = append(t.futures, s.text)
 			continue
+		}
+		if lastValue().MatchString(s.bare) {
+			t.warn("Cell %d uses `_` for the last value, which a script does not have.", t.execution)
 		}
 		out.WriteString(s.String())
 	}

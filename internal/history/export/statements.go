@@ -85,7 +85,7 @@ func blankedStatement(text string) string {
 
 // replaceInCode replaces the matches that begin outside strings and comments, or inside the braces of an f-string.
 func replaceInCode(code string, pattern *regexp.Regexp, replace func(match []string) string) string {
-	if !pattern.MatchString(code) {
+	if !pattern.MatchString(code) || !isPython(code) {
 		return code
 	}
 	var out strings.Builder

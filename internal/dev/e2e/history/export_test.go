@@ -27,7 +27,7 @@ func analyse(c *harness.Client) {
 	c.T.Helper()
 	titled(c, "Load <b>the</b> *rows*\nnow", "rows = [3, None, 1.5]\nwrite('out/rows.txt', 'é')\nprint(read('out/rows.txt'))\nrows")
 	c.Must("from __future__ import annotations\nrows.remove(None)\ndisplay({'n': len(rows)})\nprint('after')\n('it\\'s', True)")
-	c.Must("len(rows)")
+	c.Must("def recall(name): return len(globals()[name])\nrecall('rows')")
 	c.Must("import amkernel\nfirst = amkernel.recall('rows', 1)\nprint(first)")
 	c.Must("rows.clear()")
 	c.Must("rows = amkernel.recall(\"rows\")\namkernel.checkpoint('whole')\nrows.append(7)\nprint(f\"{amkernel.recall('rows', 'whole')}\")")
@@ -36,7 +36,7 @@ func analyse(c *harness.Client) {
 	c.Must("import asyncio\nawait asyncio.sleep(0)\ntext = '''a\n!not a command\n%nor this'''\nprint(text)")
 	c.Must("word = 'shell'\nlines = !echo {word}\nif lines:\n    %env MOOD=calm\nlines[0].strip(), env('MOOD')")
 	c.Must("%%writefile made.py\nVALUE = '\\\\'")
-	c.Must("%rerun 3")
+	c.Must("%rerun 11 3")
 	c.Must("print(read(artifact('a.txt', 'stored')['uri']), rows, open('made.py').read().strip())")
 }
 
@@ -51,7 +51,7 @@ func TestAScriptRerunsWithoutAmkernel(t *testing.T) {
 	analyse(c)
 	path, _ := json.Marshal(filepath.Join(m.Workspace, "sub", "analysis.py"))
 	lacks(t, c.Equal("amkernel.export('sub/analysis.py')", string(path)).Notice(), "Cell")
-	const want = "é\n{'n': 2}\nafter\n[3, None, 1.5]\n[3, 1.5]\na\n!not a command\n%nor this\nstored [3, 1.5, 7] VALUE = '\\\\'\n"
+	const want = "é\n{'n': 2}\nafter\n[3, None, 1.5]\n[3, 1.5]\na\n!not a command\n%nor this\nOverwriting made.py\nOverwriting made.py\nstored [3, 1.5, 7] VALUE = '\\\\'\n"
 	if got := python(m, harness.Python(t), "sub/analysis.py"); got != want && runtime.GOOS != "windows" {
 		t.Errorf("the script printed:\n%s\nnot:\n%s", got, want)
 	}

@@ -101,6 +101,13 @@ def env(key=..., value=...):
     return old
 
 
+# for recall
+def _recall_nothing(name, checkpoint=None):
+    raise LookupError(f"{name!r} was recalled from a state that this file does not hold")
+
+
+amkernel.recall = _recall_nothing
+
 # for memory
 amkernel.memory = {}
 

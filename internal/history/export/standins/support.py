@@ -134,7 +134,10 @@ def _pip(line):
 
 # for _writefile
 def _writefile(line, text):
+    import os
+
     *options, path = _words(_filled(line))
+    print("Writing" if not os.path.exists(path) else "Appending to" if options else "Overwriting", path)
     with open(path, "a" if options else "w", encoding="utf-8") as file:
         file.write(text)
 
