@@ -28,6 +28,7 @@ def install() -> None:
     imports.adapt("multiprocessing.reduction", _multiprocessing)
     imports.adapt("numba.core.caching", _numba)
     imports.adapt("pdb", _pdb)
+    imports.when_imported("playwright.sync_api", _playwright)
     imports.adapt("traceback", _traceback)
 
 
@@ -65,6 +66,12 @@ def _pdb(module: ModuleType) -> None:
     from amkernel._editing.debugger import adapt_pdb
 
     adapt_pdb(module)
+
+
+def _playwright() -> None:
+    from amkernel._core.libraries import adapt_playwright
+
+    adapt_playwright()
 
 
 def _traceback(module: ModuleType) -> None:

@@ -1,4 +1,4 @@
-"""Libraries that look at the stack or at source files, and would find ours or none."""
+"""Libraries that do not expect a kernel: they look at the stack or at source files, or break at an interrupt."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 import sys
 from typing import Any
 
-from amkernel._core import sources, stacks
+from amkernel._core import hooks, notices, sources, stacks
 
 
 def adapt_traceback(traceback: Any) -> None:
@@ -42,3 +42,19 @@ def adapt_numba(caching: Any) -> None:
         return caching.NullCache() if py_func.__code__.co_filename in sources.cells else object.__new__(kind)
 
     caching.Cache.__new__ = staticmethod(new_cache)
+
+
+def adapt_playwright() -> None:
+    """An interrupt ends the greenlet that serves the sync API, and every later call waits for it in vain."""
+
+    def advise(report: dict[str, Any]) -> None:
+        if any("playwright" in entry and "sync_" in entry for entry in report.get("interrupted", ())):
+            report["moreTimeIsFutile"] = True
+            notices.add(
+                "Variables are kept, but Playwright's sync API does not survive an interrupt: its later calls hang. "
+                "Stop it and start it again (`p.stop()`, `p = sync_playwright().start()`), open the browser anew, "
+                "and give its calls a `timeout=` below the cell's.",
+                urgent=True,
+            )
+
+    hooks.after_cell.append(advise)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Coroutine
 from types import FrameType
 from typing import Any, TypeVar
 
-from amkernel._core import hooks, idle, interrupts, notices, stacks
+from amkernel._core import hooks, interrupts, lasting, notices, stacks
 
 T = TypeVar("T")
 
@@ -37,12 +37,12 @@ def adapt_asyncio(module: Any) -> None:
     if _on_main_thread():
         make_current()
     else:
-        idle.lasting_loop = asyncio.new_event_loop()
+        lasting.loop = asyncio.new_event_loop()
 
 
 def _in_background() -> bool:
     loop = asyncio._get_running_loop()
-    if loop is None or loop is not idle.lasting_loop:
+    if loop is None or loop is not lasting.loop:
         return False
     task = asyncio.current_task()
     return task is None or task.get_name() != _CELL_TASK
@@ -50,7 +50,7 @@ def _in_background() -> bool:
 
 def _drop_interrupt_handler(_text: str, _execution: int) -> None:
     """A server in a task takes SIGINT as its cue to stop, but a timeout is meant for the cell alone."""
-    getattr(idle.lasting_loop, "_signal_handlers", {}).pop(signal.SIGINT, None)
+    getattr(lasting.loop, "_signal_handlers", {}).pop(signal.SIGINT, None)
 
 
 def _on_main_thread() -> bool:
@@ -59,10 +59,10 @@ def _on_main_thread() -> bool:
 
 def make_current() -> asyncio.AbstractEventLoop:
     """Return the lasting loop: a new one if the user has closed it, or runs it in a thread of their own."""
-    if idle.lasting_loop is None or idle.lasting_loop.is_closed() or idle.lasting_loop.is_running():
-        idle.lasting_loop = asyncio.new_event_loop()
-    asyncio.set_event_loop(idle.lasting_loop)
-    return idle.lasting_loop
+    if lasting.loop is None or lasting.loop.is_closed() or lasting.loop.is_running():
+        lasting.loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(lasting.loop)
+    return lasting.loop
 
 
 def _spin(loop: asyncio.AbstractEventLoop) -> None:
@@ -87,7 +87,7 @@ def _spin_until(loop: asyncio.AbstractEventLoop, finished: Callable[[], object])
             continue  # asyncio lets these escape from a task, but they should end only that task
 
 
-def run_until_readable(descriptor: int, seconds: float | None) -> None:
+def run_until_readable(descriptor: int, _seconds: None = None) -> None:
     loop = make_current()
     woken: list[bool] = []
 
@@ -103,12 +103,9 @@ def run_until_readable(descriptor: int, seconds: float | None) -> None:
 
     began, interrupts.unblock = time.monotonic(), unblock
     loop.add_reader(descriptor, wake)
-    timer = None if seconds is None else loop.call_later(seconds, wake)
     _spin_until(loop, lambda: woken)
     interrupts.unblock = None
     loop.remove_reader(descriptor)
-    if timer:
-        timer.cancel()
 
 
 def run_beside(blocking: Callable[[], T]) -> T:

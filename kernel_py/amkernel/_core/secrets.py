@@ -13,7 +13,7 @@ _SECRET_TEXT = re.compile(
     r"(?<=://)[^/@\s]+(?=@)"  # a URL's user and password
     r"|(?<=Bearer )\S+|\b(?:sk-|gh[pousr]_|github_pat_|xox[a-z]-|hf_|AKIA|eyJ)[\w.-]{12,}|(?s:-----BEGIN .*)"
 )
-_SETTING = re.compile(r"""\b([\w-]{2,40})(["']?\s?[=:]\s?["']?)([^\s&;,"']+)""")
+_SETTING = re.compile(r"""\b(?=([\w-]{2,40})["']?\s?[=:]\s?["']?([^\s&;,"']+))""")
 
 
 def is_named_like_one(name: str) -> bool:
@@ -29,4 +29,9 @@ def mask(text: str, name: str = "") -> str:
     if is_named_like_one(name):
         return HIDDEN
     text = _SECRET_TEXT.sub(HIDDEN, text)
-    return _SETTING.sub(lambda part: part[1] + part[2] + HIDDEN if is_named_like_one(part[1]) else part[0], text)
+    kept, position = [], 0
+    for setting in _SETTING.finditer(text):
+        if setting.start() >= position and is_named_like_one(setting[1]):
+            kept += [text[position : setting.start(2)], HIDDEN]
+            position = setting.end(2)
+    return "".join(kept) + text[position:]

@@ -31,6 +31,8 @@ def is_users(filename: str) -> bool:
     """Report whether this is a cell, or a file that is neither Python's, ours nor an installed package's."""
     if filename.startswith("<"):
         return filename in sources.cells
+    if filename.endswith((".pyx", ".pxi", ".pxd")):  # Cython names its sources as they lay when it was built
+        return False
     return not (filename.startswith(_LIBRARIES) or any(folder in filename for folder in _LIBRARY_FOLDERS))
 
 

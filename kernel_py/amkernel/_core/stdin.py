@@ -5,9 +5,12 @@ from __future__ import annotations
 import io
 import sys
 from _thread import allocate_lock
+from time import sleep
 from typing import Any
 
 from amkernel._core import channel, interrupts, streams
+
+_SIGNAL_LAG = 0.5
 
 
 class _Bytes(io.BufferedIOBase):
@@ -31,6 +34,8 @@ class _Bytes(io.BufferedIOBase):
                 streams.flush()
                 text = channel.request("input", prompt=prompt[-1000:])[0] if channel.connected() else None
                 self._ended = text is None
+                if self._ended and channel.connected():
+                    sleep(_SIGNAL_LAG)  # most likely an interrupt is on its way, and is the truer error
                 self._take("" if text is None else text or "\n")
 
     def end(self) -> None:

@@ -14,15 +14,15 @@ _tracing: list[Any] = []
 
 def adapt_pdb(pdb: Any) -> None:
     debugger = pdb.Pdb
-    stop_here, get_stack, reset, interaction = (
-        debugger.stop_here,
-        debugger.get_stack,
-        debugger.reset,
-        debugger.interaction,
-    )
+    stop_here, user_call, get_stack = debugger.stop_here, debugger.user_call, debugger.get_stack
+    reset, interaction = debugger.reset, debugger.interaction
 
     def stop_in_users_code(self: Any, frame: FrameType) -> bool:
         return bool(stop_here(self, frame)) and _is_users(frame)
+
+    def announce_call(self: Any, frame: FrameType, arguments: object) -> None:
+        if frame.f_code.co_name != "<module>" or not stacks.in_cell(frame):  # a cell runs in parts
+            user_call(self, frame, arguments)
 
     def get_users_stack(self: Any, frame: FrameType | None, traceback: object) -> tuple[list[Any], int]:
         stack, current = get_stack(self, frame, traceback)
@@ -42,7 +42,7 @@ def adapt_pdb(pdb: Any) -> None:
         if interrupts.stack is not None and self.quitting:
             raise KeyboardInterrupt
 
-    debugger.stop_here, debugger.get_stack = stop_in_users_code, get_users_stack
+    debugger.stop_here, debugger.user_call, debugger.get_stack = stop_in_users_code, announce_call, get_users_stack
     debugger.reset, debugger.interaction = reset_and_note, interact_until_interrupted
     hooks.cell_ending.insert(0, _stop_tracing)
 

@@ -11,8 +11,9 @@ from amkernel._core import hooks, stacks, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
+
+    _Place = tuple[CodeType, int, dict[str, Any], dict[str, Any]]  # with its line, globals and locals
 
 _LARGE = 1 << 20
 _MAX_OBJECTS = 20_000  # a value made of more is large
@@ -86,39 +87,46 @@ def _release() -> None:
     if _borrowed is not None and _borrowed <= variables:
         return
     sizes = _Sizes(variables)
-    for error in stacks.chain(_error):
-        places = _users_places(error)[-_MAX_FRAMES:]
-        kept = [_without_large(frame, sizes) for frame, _, _ in places]
-        if any(each is not None for each in kept):
-            # A frame leads to its callers, so all are replaced. Changing one could harm a generator or a thread.
-            error.__traceback__ = _link(
-                [(next(_copy(frame, line, local)), -1, line) for (frame, _, line), local in zip(places, kept)]
-            )
-        if isinstance(error, AttributeError) and sizes.is_large(getattr(error, "obj", None)):
-            error.obj = None
+    # Copies replace the frames, since changing one could harm a generator or a thread. A copy leads back to this
+    # call, which therefore must not hold an original.
+    reduced = _reduce(stacks.chain(_error), sizes)
+    for error, places in reduced:
+        error.__traceback__ = _link([(_make_frame(*place), -1, place[1]) for place in places])
+    if reduced:
+        if getattr(sys, "last_value", None) is _error:
+            _publish(_error)
+        gc.collect()  # a frame that has caught an error is in a cycle with it
     _borrowed = sizes.borrowed
-    if getattr(sys, "last_value", None) is _error:
-        _publish(_error)
 
 
-def _without_large(frame: FrameType, sizes: _Sizes) -> dict[str, Any] | None:
-    """Return the frame's locals, or None if all of them can stay."""
-    if frame.f_locals is frame.f_globals:
-        return None
-    local = dict(frame.f_locals)
-    large = {name: Released(value) for name, value in local.items() if sizes.is_large(value)}
-    return {**local, **large} if large else None
+def _reduce(errors: list[BaseException], sizes: _Sizes) -> list[tuple[BaseException, list[_Place]]]:
+    """Describe each error's frames without their large values, or return nothing if there are none."""
+    for error in errors:
+        if isinstance(error, AttributeError) and sizes.is_large(getattr(error, "obj", None)):
+            setattr(error, "obj", None)  # noqa: B010
+    places = [_users_places(error) for error in errors]
+    # A frame leads to its callers, so one that is left would keep all of those.
+    frames = {frame for each in places for frame, _, _ in each}
+    frames.update(caller for each in places if each for caller in stacks.callers(each[0][0]))
+    scopes, has_large = {}, False
+    for frame in (frame for frame in frames if not stacks.is_hidden(frame.f_code.co_filename)):
+        scopes[frame] = frame.f_globals
+        if frame.f_locals is not frame.f_globals:
+            large = {name: Released(value) for name, value in dict(frame.f_locals).items() if sizes.is_large(value)}
+            scopes[frame], has_large = {**frame.f_locals, **large}, has_large or bool(large)
+    return [
+        (error, [(frame.f_code, line, frame.f_globals, scopes[frame]) for frame, _, line in each[-_MAX_FRAMES:]])
+        for error, each in zip(errors, places)
+        if has_large
+    ]
 
 
-def _copy(frame: FrameType, line: int, local: dict[str, Any] | None) -> Iterator[FrameType]:
-    """Yield a frame that looks the same to a debugger. Made in a generator, it does not lead back to our callers."""
-    code, scope = frame.f_code, frame.f_globals
-    if local is None:
-        local = scope if frame.f_locals is scope else dict(frame.f_locals)
-    del frame
+def _make_frame(code: CodeType, line: int, scope: dict[str, Any], local: dict[str, Any]) -> FrameType:
+    """Return a frame that looks the same to a debugger."""
     probe = compile("\n" * max(line - code.co_firstlineno, 0) + "__import__('sys')._getframe()", "", "eval")
-    names: dict[str, Any] = {"co_name": code.co_name, "co_filename": code.co_filename}
-    yield eval(probe.replace(co_firstlineno=code.co_firstlineno, **names), scope, local)
+    probe = probe.replace(co_firstlineno=code.co_firstlineno, co_name=code.co_name, co_filename=code.co_filename)
+    frame: FrameType = eval(probe, scope, local)
+    return frame
 
 
 class _Sizes:

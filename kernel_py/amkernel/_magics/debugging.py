@@ -11,7 +11,7 @@ from amkernel._magics.use import UsageError, Use
 
 def debug(use: Use) -> None:
     if use.line.strip() or use.is_cell:
-        run = (use if use.is_cell else use.another("debug", "", use.line)).compile_body()
+        run = use.compile_body()
         stdin.begin("")
         pdb.Pdb().runcall(run)
         return

@@ -5,10 +5,11 @@ from __future__ import annotations
 import importlib
 import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from amkernel import _namespace
-from amkernel._core import notices, sources
+from amkernel._core import hooks, notices, sources
 from amkernel._magics.use import Use
 
 _core: Any = importlib.import_module("IPython.core.interactiveshell")
@@ -23,6 +24,7 @@ class Shell(_core.InteractiveShell):  # type: ignore[misc]
     """Runs code and commands our way, and lets errors through to the cell."""
 
     origin: Use
+    _text = ""  # of the running cell
     ours: Callable[[Use], Callable[[Use], object] | None]
 
     def init_user_ns(self) -> None:
@@ -48,7 +50,10 @@ class Shell(_core.InteractiveShell):  # type: ignore[misc]
         notices.add("That text was printed, not run: there is no next cell to put it into.")
 
     def showtraceback(self, *_arguments: object, **_keywords: object) -> None:
-        if (error := sys.exc_info()[1]) is not None:
+        error = sys.exc_info()[1]
+        if error is not None and sys._getframe(1).f_code.co_name == "trigger":  # a listener must not fail every cell
+            notices.add(f"An extension's listener raised {error!r}.")
+        elif error is not None:
             raise error
 
     def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> object:
@@ -68,6 +73,22 @@ class Shell(_core.InteractiveShell):  # type: ignore[misc]
         result = _core.ExecutionResult(None)
         result.result = self.origin.run(raw_cell, f"<IPython {len(sources.cells)}>")
         return result
+
+    def announce_cell(self, text: str, execution: int) -> None:
+        """Extensions that time or watch cells listen for these events."""
+        self.execution_count, self._text = execution, text
+        self.events.trigger("pre_execute")
+        self.events.trigger("pre_run_cell", self._result().info)
+
+    def announce_result(self, report: dict[str, Any]) -> None:
+        result = self._result()
+        result.error_in_exec = getattr(sys, "last_value", None) if "error" in report else None
+        self.events.trigger("post_execute")
+        self.events.trigger("post_run_cell", result)
+
+    def _result(self) -> Any:
+        info = SimpleNamespace(raw_cell=self._text, store_history=False, silent=False, shell_futures=True, cell_id=None)
+        return _core.ExecutionResult(info)
 
     def _run(self, use: Use) -> object:
         return (self.ours(use) or self.run_own)(use)
@@ -106,6 +127,8 @@ def _start() -> Shell:
         del _namespace.variables[name]
     started.set_hook("show_in_pager", lambda _shell, data, start=0, screen_lines=0: _page(data))
     started.set_hook("editor", _refuse_editor)
+    hooks.before_cell.append(started.announce_cell)
+    hooks.after_cell.append(started.announce_result)
     return started
 
 

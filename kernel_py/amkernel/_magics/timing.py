@@ -45,7 +45,7 @@ def time_code(use: Use) -> object:
     """%time CODE and %%time run the code once, and print its CPU and wall time."""
     if use.is_cell and use.words():
         raise UsageError("%%time takes no code on its own line; put it below")
-    run = (use if use.is_cell else use.another("time", "", use.line)).compile_body()
+    run = use.compile_body()
     with Timer():
         return run()
 

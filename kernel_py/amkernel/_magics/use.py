@@ -68,8 +68,9 @@ class Use:
         return evaluate.run(compile.compile_cell(text, filename, self._parse_notebook), _namespace.variables)
 
     def compile_body(self) -> Callable[[], object]:
-        """Return a function that runs the body and returns its last value."""
-        cell = compile.compile_tree(*self._parse(self.body, 1), self.filename)
+        """Return a function that runs the body, or a line magic's line, and returns its last value."""
+        parsed = self._parse(self.body, 1) if self.is_cell else self._parse(self.line, 0)
+        cell = compile.compile_tree(*parsed, self.filename)
         return lambda: evaluate.run(cell, _namespace.variables)
 
     def statements(self, text: str, lines_below: int) -> list[ast.stmt]:
