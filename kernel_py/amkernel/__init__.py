@@ -11,7 +11,7 @@ amkernel.mcp        calls to other MCP servers, if the user has named some: help
 %debug              opens pdb on the latest failure; answer its prompts with the `stdin` argument
 
 The errors are amkernel.ArtifactError, DisplayError, McpError, MessageError, PipError, PolicyError, QuotaError,
-ReadLimitError and RecallError.
+ReadLimitError, RecallError and UsageError.
 """
 
 # Each helper loads its implementation on first use, so that a kernel starts without them.
@@ -28,6 +28,7 @@ from amkernel._errors import (
     QuotaError,
     ReadLimitError,
     RecallError,
+    UsageError,
 )
 
 TYPE_CHECKING = False
@@ -45,6 +46,7 @@ __all__ = [
     "QuotaError",
     "ReadLimitError",
     "RecallError",
+    "UsageError",
     "artifact",
     "checkpoint",
     "display",

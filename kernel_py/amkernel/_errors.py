@@ -57,6 +57,12 @@ class RecallError(LookupError):
     __module__ = "amkernel"
 
 
+class UsageError(ValueError):
+    """A magic was given what it cannot use."""
+
+    __module__ = "amkernel"
+
+
 def named(name: str) -> "type[Exception]":
     """Return the exception class that a reply names: ours, a built-in one, or a new RuntimeError."""
     found = globals().get(name) or getattr(builtins, name, None)

@@ -49,6 +49,7 @@ type doneHead struct {
 	Value              *record.Value
 	Error              *record.Error
 	Interrupted        *[]string
+	MoreTimeIsFutile   bool // a notice has better advice
 	WorkingDirectory   string
 	Packages           []record.Package
 	Notices            []string

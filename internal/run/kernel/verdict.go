@@ -24,7 +24,9 @@ func (e *execution) judge(r *record.Record) {
 	case yielded && e.limit == timeLimit:
 		r.Status = record.TimedOut
 		r.Error = e.yieldError("TimeoutError", fmt.Sprintf("the cell was interrupted after its timeout of %v", e.timeout))
-		r.Notices = append(r.Notices, "Variables are kept. To allow more time, pass a larger `timeout` (seconds, at most 604800).")
+		if !done.MoreTimeIsFutile {
+			r.Notices = append(r.Notices, "Variables are kept. To allow more time, pass a larger `timeout` (seconds, at most 604800).")
+		}
 	case e.cell.overflowing.isSet():
 		r.Status = record.Failed
 		r.Error = e.yieldError("OutputLimitExceeded", "the cell wrote more than 256 MiB; write large output to a file instead")
