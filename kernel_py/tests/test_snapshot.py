@@ -171,6 +171,21 @@ class File(SnapshotTest):
         self.assertIn("not an amkernel snapshot", self.refusal(b""))
         self.assertIn("format", self.refusal(sound.replace(b"snapshot 2", b"snapshot 3")))
 
+    def test_damage_to_format_1_is_refused(self):
+        sound = (HOME.parent / "testdata/formats/snapshot-1.bin").read_bytes()
+        for at in range(len(sound) - 40, len(sound)):
+            self.assertEqual(
+                self.refusal(sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :]), "the snapshot is damaged"
+            )
+            self.assertEqual(self.refusal(sound[:at]), "the snapshot is damaged")
+
+    @unittest.skipUnless((sys.version_info[:2], sys.platform, sys.prefix) == ((3, 11), "linux", "/usr"), "its bytecode")
+    def test_salvage_knows_the_names_of_the_first_release(self):
+        shutil.copy(HOME.parent / "testdata/formats/share-1/saved/default.e35e00df.state", self.path)
+        self.path.with_suffix(".snapshot.journal").write_bytes(bytes(8))  # as if the fast unpickler had crashed
+        self.assert_lost(self.load(), rows="generator")
+        self.assertEqual(self.cell("ask is input, point.twice(), finished.closed").json, [True, 8, True])
+
     def test_the_sample_loads_only_in_its_own_interpreter(self):
         shutil.copy(HOME.parent / "testdata/formats/snapshot-1.bin", self.path)
         origin = "cpython 3.9 on linux in /opt/sample"

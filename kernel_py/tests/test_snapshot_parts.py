@@ -19,7 +19,7 @@ class Registered: pass
 copyreg.pickle(Registered, hook)
 class Unique(set):
     __iter__ = hook
-class Plain: __slots__ = "a",
+class Plain: __slots__, _fields = ("a",), None
 a, b, c, d, plain = Reduces(), [Keeps()], Registered(), Unique(), Plain()
 filters = warnings.filters[:]
 """)
@@ -73,8 +73,8 @@ class Modules(SnapshotTest):
         source = self.workspace / "mine.py"
         source.write_text("import socket\nN = 1\nTWICE = 2 * N\nROWS = []\nWIRE = socket.socket()\n")
         self.cell("import mine, os; mine.ROWS.append(1); os.chdir('elsewhere')")
-        self.save()
         source.write_text(source.read_text().replace("N = 1", "N = 10"))
+        self.save()
         changed = "its definition in mine.py has changed"
         self.assert_lost(self.load(), **{"mine.N": changed, "mine.TWICE": changed, "mine.WIRE": "socket"})
         self.assertEqual(self.cell("mine.N, mine.TWICE, mine.ROWS").json, [10, 20, [1]])
@@ -110,6 +110,18 @@ row = rows[5]
         self._kernel = live
         self.save_live(pieces=True)
         self.assert_lost(self.load())
+
+    def test_a_kill_in_mid_save_leaves_the_last_snapshot_whole(self):
+        self.cell("""
+import signal
+class Fatal:
+    def __reduce__(self): os.kill(os.getpid(), signal.SIGKILL)
+step, blob, fatal = 2, bytearray(os.urandom(5_000_000)), Fatal()
+""")
+        with self.assertRaisesRegex(AssertionError, "the kernel ended"):
+            self.save_live(pieces=True)
+        self.assertTrue(self.load()["whole"])
+        self.assertEqual(self.cell("step, len(blob)").json, [1, 13_000_000])
 
     def test_a_missing_piece_costs_its_variable(self):
         self.largest_piece().unlink()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 import types
 from binascii import crc32
 from typing import Any
@@ -28,11 +29,16 @@ def _fingerprint(cls: type) -> int:
     for name, value in contents.items():
         function: Any = value.fget if type(value) is property else value
         function = function.__func__ if type(function) in (classmethod, staticmethod) else function
-        if type(function) is types.FunctionType and name not in ("__annotate__", "__annotate_func__"):
+        if (
+            type(function) is types.FunctionType
+            and type(name) is str
+            and name not in ("__annotate__", "__annotate_func__")
+        ):
             parts.append((name, _outline(function.__code__)))
     for fields in ("__slots__", "_fields", "_member_names_", "__dataclass_fields__"):
-        parts.append(sorted(map(str, contents.get(fields, ()))))
-    return crc32(ascii(parts).encode())
+        if type(contents.get(fields)) in (tuple, list, dict):
+            parts.append([name for name in contents[fields] if type(name) is str])
+    return crc32(marshal.dumps(parts, 2))
 
 
 def _outline(code: types.CodeType) -> object:

@@ -12,6 +12,7 @@ from amkernel._state.reasons import Refusal
 from amkernel._state.snapshot_file import remove
 
 _ALIAS = "amkernel_snapshot"
+_QUIET = "SET enable_progress_bar = false"  # it would go to the kernel's standard output
 _DATABASES = "SELECT database_name, path FROM duckdb_databases() WHERE NOT internal"
 _CONTENTS = """
 SELECT database_name, table_name FROM duckdb_tables()
@@ -39,6 +40,8 @@ class Saver:
         except duckdb.ConnectionException:
             return closed, (duckdb,)
         with cursor:
+            cursor.execute(_QUIET)
+            settings = _settings(cursor, "scope = 'GLOBAL'")
             databases = dict(cursor.execute(_DATABASES).fetchall())
             if file := next(filter(None, databases.values()), None):
                 raise Refusal(f"a connection to the database file {os.path.basename(file)}", "connect again")
@@ -47,7 +50,8 @@ class Saver:
                 return another_connection, (relative,)
             filled = {database for database, _ in _contents(cursor)}
             images = {name: self._image(cursor, name) if name in filled else b"" for name in databases}
-            settings = _settings(connection if self._occasion.in_copy else cursor)
+        if self._occasion.in_copy:
+            settings = _settings(connection, "true")  # with those that hold for it alone
         self._saved.append(connection)
         return create, (duckdb, images, settings)
 
@@ -88,9 +92,9 @@ class Saver:
             remove(path + ".wal")
 
 
-def _settings(connection: Any) -> dict[str, str]:
+def _settings(connection: Any, condition: str) -> dict[str, str]:
     names = {name.lower() for name in mentions(_SETS)}
-    rows = connection.sql("SELECT name, value FROM duckdb_settings()").fetchall() if names else []
+    rows = connection.sql(f"SELECT name, value FROM duckdb_settings() WHERE {condition}").fetchall() if names else []
     return {name: value for name, value in rows if name.lower() in names and value is not None}
 
 
@@ -137,6 +141,7 @@ def create(duckdb: Any, images: dict[str, bytes], settings: dict[str, str]) -> A
 
     connection = duckdb.connect()
     with connection.cursor() as cursor, tempfile.TemporaryDirectory() as folder:
+        cursor.execute(_QUIET)
         for number, (name, image) in enumerate(images.items()):
             cursor.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {_quoted(name)}")
             if image:

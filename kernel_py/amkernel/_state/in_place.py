@@ -1,35 +1,28 @@
-"""Saves in the kernel's own process, where it cannot fork. A thread watches for stalls and for arriving calls."""
+"""A full save in the kernel's own process, where it cannot be copied. A thread watches for objects that stall."""
 
 from __future__ import annotations
 
 import signal
 import sys
 from _thread import allocate_lock, get_ident, start_new_thread
-from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
-from amkernel._core import channel
-from amkernel._state.save import LONGEST, Abandoned, Snapshot, Stalled
+from amkernel._state.save import LONGEST, Snapshot, Stalled
 
-GAVE_WAY = "a call arrived"
-
-_TICK = 0.004
+_TICK = 0.05
 
 # The server sends neither between cells. On Windows only SIGINT ends a sleep.
 _SIGNAL = signal.SIGINT if sys.platform == "win32" else signal.SIGURG
 
 
-def save(snapshot: Snapshot, path: str, give_way: bool | Callable[[], bool] = False) -> dict[str, Any]:
-    """With give_way, the save is abandoned once a command waits, or once that function says so."""
-    watch = _Watch(snapshot.patience, give_way if callable(give_way) else channel.command_waiting if give_way else bool)
+def save(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    watch = _Watch(snapshot.patience)
     previous = signal.signal(_SIGNAL, watch.on_signal)
     try:
         start_new_thread(watch.run, ())
         try:
             return snapshot.write(path, watch)
-        except Abandoned:
-            return snapshot.failure(GAVE_WAY)
         finally:
             watch.stop()
     finally:
@@ -37,11 +30,9 @@ def save(snapshot: Snapshot, path: str, give_way: bool | Callable[[], bool] = Fa
 
 
 class _Watch:
-    def __init__(self, patience: float, give_way: Callable[[], bool]) -> None:
+    def __init__(self, patience: float) -> None:
         self._patience = patience
-        self._give_way = give_way
         self._saver = get_ident()
-        self._call_waits = False
         self._armed = False
         self._began = self._advanced = 0.0
         self._stop, self._stopped = allocate_lock(), allocate_lock()
@@ -51,7 +42,6 @@ class _Watch:
     def begin(self, name: str) -> None:
         self._began = self._advanced = monotonic()
         self._armed = True
-        self.on_signal()
 
     def advance(self) -> None:
         self._advanced = monotonic()
@@ -60,24 +50,17 @@ class _Watch:
         self._armed = False
 
     def on_signal(self, *_: object) -> None:
-        if objection := self._objection():
-            raise objection
+        if self._is_stalled():
+            raise Stalled
 
-    def _objection(self) -> type[BaseException] | None:
-        if not self._armed:
-            return None
-        if self._call_waits:
-            return Abandoned
-        now = monotonic()
-        if now > min(self._advanced + self._patience, self._began + LONGEST * self._patience):
-            return Stalled
-        return None
+    def _is_stalled(self) -> bool:
+        deadline = min(self._advanced + self._patience, self._began + LONGEST * self._patience)
+        return self._armed and monotonic() > deadline
 
     def run(self) -> None:
         try:
             while not self._stop.acquire(timeout=_TICK):
-                self._call_waits = self._call_waits or self._give_way()
-                if self._objection():
+                if self._is_stalled():
                     if sys.platform == "win32":
                         signal.raise_signal(_SIGNAL)
                     else:

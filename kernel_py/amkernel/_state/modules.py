@@ -7,13 +7,14 @@ import abc
 import os
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from amkernel._by_value.base import Call, is_importable
 from amkernel._by_value.objects import STANDARD_LIBRARY
 from amkernel._core import imports, settings
+from amkernel._editing import modules as watched
 from amkernel._state.reasons import Loss
 
 _ABSENT = object()
@@ -40,19 +41,24 @@ def _source_file(module: object) -> str | None:
     return None if file.startswith(tuple(inherited)) else file
 
 
-def own_modules() -> dict[str, types.ModuleType]:
-    found = {name: module for name, module in sys.modules.copy().items() if _source_file(module)}
-    return {name: module for name, module in found.items() if module.__name__ == name and name != "__main__"}
+def own_modules() -> dict[types.ModuleType, bytes]:
+    """With the source that each one runs, which its file may no longer hold."""
+    found = {}
+    for entry in watched.current():
+        module = entry.module()
+        if module is not None and sys.modules.get(entry.name) is module and _source_file(module):
+            found[module] = entry.source
+    return found
 
 
-def folders(modules: dict[str, types.ModuleType]) -> dict[str, str]:
+def folders(modules: Iterable[types.ModuleType]) -> dict[str, str]:
     """Where each top-level module was found. The working directory may have been another then."""
     found = {}
-    for name, module in modules.items():
+    for module in modules:
         folder = os.path.dirname(str(module.__file__))
-        for _ in range(name.count(".") + ("__path__" in vars(module))):
+        for _ in range(module.__name__.count(".") + ("__path__" in vars(module))):
             folder = os.path.dirname(folder)
-        found[name.partition(".")[0]] = folder
+        found[module.__name__.partition(".")[0]] = folder
     return found
 
 
@@ -66,18 +72,17 @@ class Finder:
         return PathFinder.find_spec(name, [self._folders[name]]) if name in self._folders else None
 
 
-def contents(modules: dict[str, types.ModuleType]) -> Iterator[tuple[str, object]]:
+def contents(modules: dict[types.ModuleType, bytes]) -> Iterator[tuple[str, object]]:
     """Objects that put one piece of state back as they are unpickled, by its dotted name."""
-    for module in modules.values():
-        if data := list(_data_of(module)):
-            edited = Call(edited_names, module, _text_of(module))
-            for path, value in data:
-                yield ".".join((module.__name__, *path)), Call(put_back, module, path, value, edited)
+    for module, source in modules.items():
+        reimported = Call(Reimported, module, source)  # one for all, so that a broken module runs only once
+        for path, value in _data_of(module):
+            yield ".".join((module.__name__, *path)), Call(Reimported.put_back, reimported, path, value)
 
 
 def _data_of(module: types.ModuleType) -> Iterator[tuple[tuple[str, ...], object]]:
     for name, value in vars(module).copy().items():
-        if name.startswith("__") and name.endswith("__"):
+        if type(name) is not str or name.startswith("__") and name.endswith("__"):
             continue
         if not _is_definition(value, name):
             yield (name,), value
@@ -119,21 +124,29 @@ def _attributes_of(cls: type, path: str) -> Iterator[tuple[tuple[str, ...], obje
             yield (path, name), value
 
 
-def _text_of(module: types.ModuleType) -> bytes:
-    try:
-        with open(str(module.__file__), "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
+class Reimported:
+    def __init__(self, module: types.ModuleType, old_source: bytes) -> None:
+        self._module, self._file = module, str(module.__file__)
+        with open(self._file, "rb") as file:
+            source = file.read()
+        self._edited = set() if source == old_source else _edited_names(old_source, source)
+
+    def put_back(self, path: tuple[str, ...], value: object) -> None:
+        holder: Any = self._module
+        for name in path[:-1]:
+            holder = getattr(holder, name)
+        if path[0] not in self._edited:
+            setattr(holder, path[-1], value)
+        elif type(value) not in _CONSTANTS or getattr(holder, path[-1], _ABSENT) != value:
+            file = os.path.basename(self._file)
+            raise Loss(f"its definition in {file} has changed, so it is what importing that file gives now")
 
 
-def edited_names(module: types.ModuleType, old_text: bytes) -> set[str]:
+def _edited_names(old_source: bytes, new_source: bytes) -> set[str]:
     """The globals whose defining statements are no longer what they were, and those that are computed from them."""
-    new_text = _text_of(module)
-    if new_text == old_text:
-        return set()
-    old, new = _statements(old_text), _statements(new_text)
-    edited = {name for statement in old.keys() ^ new.keys() for name in {**old, **new}[statement][0]}
+    old, new = _statements(old_source), _statements(new_source)
+    both = {**old, **new}
+    edited = {name for statement in old.keys() ^ new.keys() for name in both[statement][0]}
     for changes, reads in new.values():
         if edited & reads:
             edited |= changes
@@ -161,14 +174,3 @@ def _statements(text: bytes) -> dict[str, tuple[set[str], set[str]]]:
             changes = bound or reads
         found[ast.dump(statement)] = changes, reads
     return found
-
-
-def put_back(module: types.ModuleType, path: tuple[str, ...], value: object, edited: set[str]) -> None:
-    holder: Any = module
-    for name in path[:-1]:
-        holder = getattr(holder, name)
-    if path[0] not in edited:
-        setattr(holder, path[-1], value)
-    elif type(value) not in _CONSTANTS or getattr(holder, path[-1], _ABSENT) != value:
-        file = os.path.basename(str(module.__file__))
-        raise Loss(f"its definition in {file} has changed, so it is what importing that file gives now")

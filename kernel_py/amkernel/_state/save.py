@@ -65,7 +65,6 @@ class Snapshot:
         self.only_if_whole = only_if_whole
         self.variables = _variables()
         self.lost: dict[str, str] = {}  # left out, with the reasons
-        self.stalled: set[str] = set()
         self.patience = PATIENCE * (1 + _gigabytes())
         self.too_slow = f"did not finish within {self.patience:.0f} s"
         self._check_bulk, self._pieces, self._sync = check_bulk, pieces, sync
@@ -143,10 +142,9 @@ class Snapshot:
                 recorder.write(name, read())
             finally:
                 watch.end()
-        except (FileFault, Abandoned):
+        except (FileFault, Abandoned, KeyboardInterrupt):
             raise
         except Stalled:
-            self.stalled.add(name)
             self.lost[name] = f"saving it {self.too_slow}"
         except BaseException as error:
             self.lost[name] = reason_for(error, self.variables.get(name))

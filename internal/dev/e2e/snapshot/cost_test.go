@@ -11,13 +11,13 @@ import (
 // Pickled one by one, these views of 5 MB would take more than a gigabyte. The zeros take no memory.
 func TestViewsCostTheBytesThatTheyHold(t *testing.T) {
 	t.Parallel()
-	c := harness.Serve(t, "--python", harness.Need(t, "TEST_SCIENCE_PYTHON"), "--checkpoint", "save")
+	c := harness.Serve(t, "--python", harness.Need(t, "TEST_SCIENCE_PYTHON"), "--checkpoint", "save", "--keep", "cells")
 	c.Must(`
 import multiprocessing, numpy as np, pyarrow as pa
 windows = np.lib.stride_tricks.sliding_window_view(np.random.rand(200_000), 400)
 whole = pa.array(np.random.rand(400_000)); slices = [whole[n:n + 2] for n in range(200)]
 untouched = np.zeros(20_000_000)`)
-	run{Client: c, savesLive: true}.awaitSave(1)
+	awaitSave(c, 1)
 	var size int64
 	for _, dir := range []string{c.Home, c.Temp} {
 		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"amkernel/internal/dev/harness"
 	"amkernel/internal/run/snapshot"
@@ -55,12 +56,13 @@ func compareModes(t *testing.T, file, python string, modes ...string) {
 		first := setUp + chance.IntN(lastPart-setUp)
 		death := first + 1 + chance.IntN(lastPart-first)
 		t.Run(mode, func(t *testing.T) {
-			r := run{harness.Serve(t, "--python", python, "--checkpoint", mode), mode == "save", session, want}
+			r := run{harness.Serve(t, "--python", python, "--checkpoint", mode, "--keep", "cells"), mode == "save", session, want}
 			r.play(0, first, nil)
-			r.awaitSave(first)
+			r.think(first)
 			r.play(first, death, nil)
-			r.awaitSave(death)
+			r.think(death)
 			restored, spoilt := r.killAndRestore()
+			t.Logf("killed after cell %d of %d; restored to %d", death, len(session), restored)
 			r.play(restored, len(session), spoilt)
 		})
 	}
@@ -88,13 +90,19 @@ func (r run) play(from, to int, except map[*topic]bool) {
 	}
 }
 
-// awaitSave lets a kernel that saves between cells finish doing so: it gives way to every call.
-func (r run) awaitSave(execution int) {
+// think pauses as a model does, which is when checkpoints are taken. The test holds whichever is the latest.
+func (r run) think(execution int) {
 	if r.savesLive {
-		harness.Eventually(r.T, fmt.Sprintf("execution %d is saved", execution), func() bool {
-			return holdsSnapshot(r.Home, execution) || holdsSnapshot(r.Temp, execution)
-		})
+		awaitSave(r.Client, execution)
+	} else {
+		time.Sleep(time.Second / 2)
 	}
+}
+
+func awaitSave(c *harness.Client, execution int) {
+	harness.Eventually(c.T, fmt.Sprintf("execution %d is saved", execution), func() bool {
+		return holdsSnapshot(c.Home, execution)
+	})
 }
 
 func holdsSnapshot(dir string, execution int) (found bool) {
