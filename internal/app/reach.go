@@ -87,7 +87,7 @@ func withhold(variables, except []string) func(*kernel.Launch) error {
 func (b *builder) placeInWorkspace(assumed string) func(mcpconfig.Server) (mcpconfig.Server, error) {
 	current := sync.OnceValues(func() (mcpconfig.Config, error) {
 		dir, err := b.workspace()
-		if err != nil || dir == assumed {
+		if err != nil || b.server.Roots == nil || dir == assumed {
 			return mcpconfig.Config{}, err
 		}
 		return mcpconfig.Load(b.McpConfig, dir)

@@ -41,7 +41,7 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 		case result.IsError:
 			return errors.New(failureText(result))
 		case written == nil:
-			return ctx.Err() // the tap let go of the call, which only the context's end makes it do
+			return s.failed(l, context.Canceled, seen) // the tap let go of the call, which only the context's end makes it do
 		default:
 			raw = *written
 			if unknown := undeclared(tool, given); len(unknown) > 0 {
@@ -65,7 +65,7 @@ func (s *server) suitableTool(ctx context.Context, l *link, name string, given m
 	case l.listing <- struct{}{}:
 		defer func() { <-l.listing }()
 	case <-ctx.Done():
-		return nil, errors.New("the call was cancelled before it was sent")
+		return nil, errUnsent
 	}
 	if newer := l.tools.Load(); newer != known {
 		return choose(*newer, name, given)

@@ -17,7 +17,7 @@ import (
 	"amkernel/internal/system/names"
 )
 
-// closePatience is how long a server has to exit by itself once its input is closed.
+// closePatience is how long a server has to take its leave.
 const closePatience = time.Second
 
 // local runs a proxy in this process, which starts the server, rests it and ends its tree.

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -32,7 +33,13 @@ type carrier struct {
 
 func (c *carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	const versionHeader = "Mcp-Protocol-Version"
-	request = request.Clone(request.Context())
+	ctx := request.Context()
+	if request.Method == http.MethodDelete { // ending the session must not hold up our own exit, and its answer is not read
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, closePatience)
+		defer cancel()
+	}
+	request = request.Clone(ctx)
 	if strings.EqualFold(request.URL.Host, c.host) {
 		for name, value := range c.headers {
 			if name = http.CanonicalHeaderKey(name); name != "Accept" && name != "Content-Type" {

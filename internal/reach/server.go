@@ -21,6 +21,8 @@ const (
 	probePatience = 5 * time.Second
 )
 
+var errUnsent = errors.New("the call was cancelled before it was sent")
+
 // A server is one entry, and the connection to it while there is one.
 type server struct {
 	mcpconfig.Server
@@ -71,7 +73,7 @@ func (s *server) connect(ctx context.Context) (*link, error) {
 	case <-l.ready:
 		return l, l.err
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, errUnsent
 	}
 }
 

@@ -16,12 +16,8 @@ if TYPE_CHECKING:
     from types import FrameType
 
 _MARK = "_housekeeping"
-_HOUSEKEEPING_MODULES = {
-    "amkernel._state.checkpoint",
-    *(f"amkernel._core.{name}" for name in ("tracebacks", "stacks", "packages", "installs")),
-}
+# Connections that Python makes to itself.
 _HOUSEKEEPING_CALLS = {
-    ("amkernel._core.files", "write_file"),
     ("multiprocessing.connection", "SocketClient"),
     ("multiprocessing.forkserver", "connect_to_new_process"),
     ("socket", "socketpair"),
@@ -70,12 +66,7 @@ def is_exempt(event: str, arguments: tuple[object, ...], frame: FrameType | None
     if event == "os.posix_spawn" and _module(frame) == "subprocess":
         return True  # judged already, as subprocess.Popen
     while frame is not None and is_library(frame):
-        module = _module(frame)
-        if (
-            _is_housekeeping(frame)
-            or module in _HOUSEKEEPING_MODULES
-            or (module, frame.f_code.co_name) in _HOUSEKEEPING_CALLS
-        ):
+        if _is_housekeeping(frame) or (_module(frame), frame.f_code.co_name) in _HOUSEKEEPING_CALLS:
             return True
         frame = frame.f_back
     return False

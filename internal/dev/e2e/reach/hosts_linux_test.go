@@ -163,6 +163,8 @@ func TestRealProgramsNeedNoChange(t *testing.T) {
 	} {
 		c.Must(fmt.Sprintf("import subprocess, sys; subprocess.run(f%q.split(), check=True)", command))
 	}
+	c.Must("%pip install --index-url " + w.URL + "/simple tiny")
+	c.Equal("import tiny; tiny.N", "1")
 	harness.Contains(t, s.ReadFile("by-pip/tiny.py")+s.ReadFile("by-uv/tiny.py")+s.ReadFile("by-git/file"), "N = 1\nN = 1\ncloned")
 }
 
