@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 
+	"amkernel/internal/app"
 	"amkernel/internal/share/relay"
 )
 
@@ -18,6 +19,10 @@ func (c *stopCommand) Run() error {
 		return err
 	}
 	stopped, err := relay.Stop(share, c.Discard)
+	if err == nil && c.Discard {
+		dataDir, _ := c.ResolveDataDir() // the share was found in it
+		err = app.DropHeld(dataDir, share.Holder())
+	}
 	if err == nil {
 		fmt.Println(stopped)
 	}

@@ -30,6 +30,7 @@ type Options struct {
 // An App is a server wired to its kernels. Making one starts no Python and writes no file.
 type App struct {
 	*server.Server
+	Shelf   Shelf
 	closers []func() error // run once the kernels are gone
 }
 
@@ -58,7 +59,7 @@ func New(settings *Settings, options Options) (*App, error) {
 	for _, add := range []func() error{b.addEnvironments, b.addCheckpoints, b.addGovernance, b.addSandbox} {
 		err = errors.Join(err, add())
 	}
-	app := &App{Server: &b.server, closers: append(b.closers, b.kernels.Temp.Close)}
+	app := &App{Server: &b.server, Shelf: Shelf{b.keeper.Store}, closers: append(b.closers, b.kernels.Temp.Close)}
 	if err != nil {
 		return nil, errors.Join(err, app.Close())
 	}

@@ -241,6 +241,8 @@ func (r *rig) Put(session string, saved Saved, holder string, _ func(string) err
 
 func (r *rig) Get(string, Place) (Stored, error) { return Stored{}, errors.New("the shelf is empty") }
 
+func (r *rig) Drop(string) {}
+
 func (r *rig) expectShelved(want ...string) {
 	r.t.Helper()
 	r.lock.Lock()

@@ -149,14 +149,16 @@ func (t *Timeline) write(ctx context.Context, c *Checkpoint, order Order) (strin
 	}
 }
 
-// Import takes in a file from elsewhere, which it leaves in place. The caller releases the checkpoint.
-func (t *Timeline) Import(step Step, from string) (*Checkpoint, error) {
+// Import takes in a file from the shelf. The caller releases the checkpoint.
+func (t *Timeline) Import(stored Stored) (*Checkpoint, error) {
+	defer stored.Done()
+	step := stored.Step
 	path, written, err := t.folder.newFile(step.Execution)
 	if err != nil {
 		return nil, err
 	}
 	defer written()
-	if err := snapshot.Copy(from, path); err != nil {
+	if err := snapshot.Copy(stored.Path, path); err != nil {
 		return nil, err
 	}
 	t.mu.Lock()

@@ -75,8 +75,18 @@ func (t *Timeline) Pick(ref string, purpose Purpose) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer stored.Done()
-	return t.Import(stored.Step, stored.Path)
+	return t.Import(stored)
+}
+
+// PickCurrent is Pick for the state that no cell has changed since, if that is held, and else returns nil.
+func (t *Timeline) PickCurrent() *Checkpoint {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.current == nil || !t.current.usable() {
+		return nil
+	}
+	t.current.users++
+	return t.current
 }
 
 var errNotHere = errors.New("only the shelf can have it")

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -22,10 +21,13 @@ type Shelf interface {
 
 	// Get finds Previous or an id, if a kernel in that place may load it. The error says what there is.
 	Get(ref string, place Place) (Stored, error)
+
+	// Drop removes a session's state.
+	Drop(session string)
 }
 
 // A Place says who is asking the shelf.
-type Place struct{ Kernel, Session, Workspace, Python string }
+type Place struct{ Workspace, Kernel, Session, Python string }
 
 // Saved describes a file for the shelf.
 type Saved struct {
@@ -154,7 +156,7 @@ func (t *Timeline) put(ctx context.Context, last past, holder string, order Orde
 	return t.config.Shelf.Put(last.session, saved, holder, func(path string) error { return snapshot.Copy(file, path) })
 }
 
-// Shelve puts a checkpoint on the shelf as the session's last state, for a holder who will come back for it.
+// Shelve puts a checkpoint on the shelf as the last state of the session, which has begun, for a holder.
 func (t *Timeline) Shelve(ctx context.Context, c *Checkpoint, holder string) error {
 	select {
 	case t.settling <- struct{}{}:
@@ -165,9 +167,6 @@ func (t *Timeline) Shelve(ctx context.Context, c *Checkpoint, holder string) err
 	t.mu.Lock()
 	last := past{c, t.session}
 	t.mu.Unlock()
-	if last.session == "" {
-		return errors.New("the kernel has run no cell")
-	}
 	err := t.put(ctx, last, holder, Order{Pieces: true})
 	if err == nil {
 		t.mu.Lock()
@@ -175,4 +174,26 @@ func (t *Timeline) Shelve(ctx context.Context, c *Checkpoint, holder string) err
 		t.shelving.last, t.shelving.done[0] = c, last
 	}
 	return err
+}
+
+// Session is that of the latest cell, or empty if none has begun since the start or a reset.
+func (t *Timeline) Session() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.session
+}
+
+// Discard takes the kernel's states off the shelf, and keeps Close from putting any there.
+func (t *Timeline) Discard() {
+	t.mu.Lock()
+	sessions := []string{t.session, t.past.session}
+	t.session, t.past.session = "", ""
+	t.mu.Unlock()
+	t.settling <- struct{}{}
+	defer func() { <-t.settling }()
+	for _, session := range sessions {
+		if session != "" {
+			t.config.Shelf.Drop(session)
+		}
+	}
 }

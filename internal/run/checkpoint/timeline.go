@@ -126,13 +126,6 @@ func (t *Timeline) End(took time.Duration, survived bool) []string {
 	return notices
 }
 
-// IsCurrent reports whether no cell has begun since that checkpoint.
-func (t *Timeline) IsCurrent(c *Checkpoint) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return c == t.current
-}
-
 func (t *Timeline) newState(step Step) *Checkpoint {
 	t.serials++
 	return &Checkpoint{Step: step, branch: t.branch, serial: t.serials, turn: make(chan struct{}, 1), missing: hurried}

@@ -33,7 +33,10 @@ type order struct {
 }
 
 // Take implements checkpoint.Source.
-func (p *process) Take(taking *checkpoint.Taking) { p.send(frame.Save, p.newOrder(taking), nil) }
+func (p *process) Take(taking *checkpoint.Taking) {
+	p.mendSources()
+	p.send(frame.Save, p.newOrder(taking), nil)
+}
 
 // Memory implements checkpoint.Source.
 func (p *process) Memory(enough int64) (own, copies int64) { return p.tree.Memory(enough) }

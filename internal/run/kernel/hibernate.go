@@ -1,31 +1,48 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"amkernel/internal/output/record"
 	"amkernel/internal/run/checkpoint"
-	"amkernel/internal/run/snapshot"
 )
 
 // savedName is the checkpoint that keeps a file which did not load whole.
 const savedName = "saved"
 
-// inherited is a state that an earlier server saved. It is the only copy until it has loaded whole.
-type inherited struct {
-	checkpoint.Stored
-	checkpoint *checkpoint.Checkpoint // once the kernel has resumed from it
+// An Inheritance is a state that an earlier server saved, and the only copy of it.
+type Inheritance struct {
+	Session string
+	Open    func() (checkpoint.Stored, error)
+	MovedOn func() // a cell or a reset has made it stale
+	Release func() // after MovedOn: it has loaded whole, or the user has given it up
 }
 
-func (i *inherited) waits() bool { return i.Path != "" && i.checkpoint == nil }
+type inherited struct {
+	Inheritance
+	checkpoint *checkpoint.Checkpoint // once the kernel has resumed from it
+	whole      bool
+}
+
+// untouched reports whether the kernel still has the state as it was saved, loaded or not.
+func (i *inherited) untouched() bool { return i.MovedOn != nil }
+
+func (i *inherited) moveOn() {
+	if i.untouched() {
+		i.MovedOn()
+		i.MovedOn = nil
+	}
+	if i.whole && i.Release != nil {
+		i.Release()
+		*i = inherited{}
+	}
+}
 
 func (i *inherited) giveUp() {
-	if i.Done != nil {
-		i.Done()
-	}
-	*i = inherited{}
+	i.whole = true
+	i.moveOn()
+	i.whole = false
 }
 
 // Hibernate saves a live kernel and ends its process, unless that would lose something.
@@ -49,28 +66,32 @@ func (k *Kernel) Hibernate() {
 	k.become(Hibernated, nil, k.executions)
 }
 
-// ResumeFrom makes the first cell of a new kernel load a file that Save wrote. The file is removed once it has loaded
-// whole, or at a reset.
-func (k *Kernel) ResumeFrom(path string) {
-	k.inherited.Stored = checkpoint.Stored{Path: path, Done: func() {
-		_ = os.Remove(path)
-		_ = snapshot.Sweep(filepath.Dir(path))
-	}}
+// ResumeFrom makes the first cell of a new kernel load a state that Save put on the shelf.
+func (k *Kernel) ResumeFrom(inheritance Inheritance) {
+	k.inherited.Inheritance = inheritance
 	k.become(Hibernated, nil, 0)
 }
 
-// sleepingState returns the checkpoint of a kernel that has no live process. The caller releases it.
-func (k *Kernel) sleepingState() (*checkpoint.Checkpoint, error) {
-	if k.inherited.waits() && k.executions == 0 {
-		return k.timeline.Import(k.inherited.Step, k.inherited.Path)
+// sleepingState returns the checkpoint of a hibernating kernel, and whether that is inherited.
+// The caller releases it.
+func (k *Kernel) sleepingState() (c *checkpoint.Checkpoint, isInherited bool, err error) {
+	if c = k.timeline.PickCurrent(); c != nil {
+		return c, false, nil
 	}
-	return k.timeline.Pick("", checkpoint.Recover)
+	if !k.inherited.untouched() {
+		return nil, false, errors.New("its file is gone")
+	}
+	stored, err := k.inherited.Open()
+	if err == nil {
+		c, err = k.timeline.Import(stored)
+	}
+	return c, true, err
 }
 
 func (k *Kernel) resume(r *record.Record) *record.Error {
 	var p *process
 	var head *loaded
-	c, err := k.sleepingState()
+	c, isInherited, err := k.sleepingState()
 	if err == nil {
 		defer k.timeline.Release(c)
 		p, head, err = k.replaceFrom(c)
@@ -78,7 +99,7 @@ func (k *Kernel) resume(r *record.Record) *record.Error {
 	if err != nil {
 		return newError("KernelStartError", fmt.Sprintf("the kernel could not resume: %v. The next call tries again; `reset: true` starts afresh.", err), nil)
 	}
-	if k.inherited.waits() && k.executions == 0 {
+	if isInherited {
 		k.inherited.checkpoint = c
 		k.goOnFrom(c, p, head)
 	} else {
@@ -88,9 +109,13 @@ func (k *Kernel) resume(r *record.Record) *record.Error {
 	r.Restored = &head.Restored
 	r.Notices = append(r.Notices, fmt.Sprintf("The kernel was hibernating, and has resumed in a new process with its variables%s.", exceptLost(r.Restored)))
 	if !head.Whole {
-		k.timeline.Pin(c, savedName)
+		ref := savedName
+		if isInherited {
+			ref = k.inherited.Session // it outlasts this server
+		}
+		k.timeline.Pin(c, ref)
 		r.Notices = append(r.Notices, fmt.Sprintf("What did not load is still saved. Once the cause is mended, "+
-			"amkernel.recall(name, %[1]q) fetches a variable, and `restore: true` with `checkpoint: %[1]q` all of them.", savedName))
+			"amkernel.recall(name, %[1]q) fetches a variable, and `restore: true` with `checkpoint: %[1]q` all of them.", ref))
 	}
 	return nil
 }

@@ -99,6 +99,7 @@ func (k *Kernel) prepare(cell *Cell, r *record.Record) *record.Error {
 		k.timeline.Attach(nil)
 	}
 	k.livesOn = nil
+	k.process.mendSources()
 	var failure *record.Error
 	switch {
 	case cell.Restore:
@@ -164,6 +165,7 @@ func (k *Kernel) execute(cell *Cell, r *record.Record) {
 	k.mu.Lock()
 	k.executions, k.head = r.Execution, r.ID
 	k.mu.Unlock()
+	k.inherited.moveOn()
 	k.timeline.Begin(checkpoint.Step{Record: r.ID, Execution: r.Execution}, strings.TrimSpace(cell.Code) != "")
 
 	p.sync()

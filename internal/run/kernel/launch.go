@@ -82,8 +82,12 @@ func (k *Kernel) planLaunch(waiting *Cell) (*Launch, error) {
 	return plan, nil
 }
 
-// mendSources puts the Python side back if a cleaner has removed it, for a copy that has yet to import its saver.
-func (p *process) mendSources() { _, _ = kernelpy.Unpack(p.kernel.config.Temp.Ensure) }
+// mendSources puts the Python side back if a cleaner has removed it. A nil process has nothing to do.
+func (p *process) mendSources() {
+	if p != nil {
+		kernelpy.Mend(p.SourceDir)
+	}
+}
 
 func (k *Kernel) spawn(plan *Launch) (*process, error) {
 	p := &process{kernel: k, Launch: plan, events: make(chan frame.Frame, 4)}

@@ -215,6 +215,7 @@ func (p *process) retire() error {
 	if p == nil {
 		return nil
 	}
+	p.mendSources()
 	_ = p.commands.Close()
 	return p.awaitExit()
 }
@@ -224,6 +225,7 @@ func (p *process) leave(variables []string) error {
 	if p == nil {
 		return nil
 	}
+	p.mendSources()
 	p.send(frame.Leave, map[string]any{"keep": variables}, nil)
 	return p.awaitExit()
 }

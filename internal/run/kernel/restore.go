@@ -107,9 +107,7 @@ func (k *Kernel) goOnFrom(c *checkpoint.Checkpoint, p *process, head *loaded) {
 	k.become(Alive, p, head.ExecutionCount)
 	k.head = c.Record
 	k.timeline.Restored(c, head.ExecutionCount, p)
-	if k.inherited.checkpoint == c && head.Whole {
-		k.inherited.giveUp()
-	}
+	k.inherited.whole = k.inherited.checkpoint == c && head.Whole
 }
 
 // flush gives an idle process that is about to end a moment to leave a checkpoint.

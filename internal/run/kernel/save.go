@@ -1,54 +1,60 @@
 package kernel
 
 import (
-	"fmt"
+	"context"
 
 	"amkernel/internal/run/checkpoint"
-	"amkernel/internal/run/snapshot"
 )
 
 // Saved says what a save kept and what it could not.
 type Saved struct {
 	checkpoint.Report
-	Written bool
+	Session   string // under which the state is on the shelf, if it was put there
+	Untouched bool   // the kernel has only what it inherited, which is there still
+	Older     string // if the kernel is dead and its last cell was lost, completes "the variables as they were"
 }
 
-// Save writes the kernel's state to path, and leaves the kernel as it is. A dead kernel saves its checkpoint.
-// If Close comes next, the state is taken to live on, so no exit handler runs.
-func (k *Kernel) Save(path string, onlyIfWhole bool) (saved Saved, err error) {
-	if k.state == Unstarted {
+// Save puts the kernel's state on the shelf for a holder, and leaves the kernel as it is. A dead kernel saves its
+// checkpoint. If Close comes next, the state is taken to live on, so no exit handler runs.
+func (k *Kernel) Save(holder string, onlyIfWhole bool) (saved Saved, err error) {
+	session := k.timeline.Session()
+	if saved.Untouched = k.inherited.untouched(); saved.Untouched || session == "" {
 		return saved, nil
 	}
 	ctx, cancel := k.within(transferTimeout, 0)
 	defer cancel()
-	var c *checkpoint.Checkpoint
-	if k.state == Alive && !k.process.gone() {
-		if c, saved.Report, err = k.timeline.Capture(ctx, onlyIfWhole); c == nil && !k.process.gone() {
-			return saved, err
-		}
-	}
+	c, err := k.lastState(ctx, onlyIfWhole, &saved)
 	if c == nil {
-		if c, err = k.sleepingState(); err != nil && k.state != Hibernated {
-			return Saved{}, nil
-		} else if err != nil {
-			return Saved{}, err
-		}
-		if saved.Busy = nil; k.state != Hibernated && !k.timeline.IsCurrent(c) {
-			saved.Busy = []string{fmt.Sprintf("what came later than its checkpoint, as it is dead: the variables are as they were %v", c)}
-		}
+		return saved, err
 	}
 	defer k.timeline.Release(c)
-	if onlyIfWhole && len(saved.Busy) > 0 {
+	if onlyIfWhole && saved.Older != "" {
 		return saved, nil
 	}
-	from, report, err := k.timeline.File(ctx, c)
-	saved.Restored = report.Restored
-	if err == nil && (!onlyIfWhole || saved.Whole()) {
-		err = snapshot.Copy(from, path)
-		saved.Written = err == nil
+	_, report, err := k.timeline.File(ctx, c)
+	if saved.Restored = report.Restored; err != nil || onlyIfWhole && !saved.Whole() {
+		return saved, err
 	}
-	if saved.Written {
-		k.livesOn = &saved.Variables
+	if err = k.timeline.Shelve(ctx, c, holder); err == nil {
+		saved.Session, k.livesOn = session, &saved.Variables
 	}
 	return saved, err
 }
+
+// lastState turns to the checkpoints if the process has ended, which a signal to every process may bring about meanwhile.
+func (k *Kernel) lastState(ctx context.Context, onlyIfWhole bool, saved *Saved) (c *checkpoint.Checkpoint, err error) {
+	if k.state == Alive && !k.process.gone() {
+		if c, saved.Report, err = k.timeline.Capture(ctx, onlyIfWhole); c != nil || !k.process.gone() {
+			return c, err
+		}
+	}
+	if c = k.timeline.PickCurrent(); c == nil {
+		if c, _ = k.timeline.Pick("", checkpoint.Recover); c != nil {
+			saved.Older = c.String()
+		}
+	}
+	return c, nil
+}
+
+// Discard keeps the kernel's state from outlasting Close.
+func (k *Kernel) Discard() { k.timeline.Discard() }

@@ -80,9 +80,30 @@ func (k *fakeKernel) Free() (*record.Record, error) {
 	return k.Describe(), nil
 }
 
-func (k *fakeKernel) Hibernate()                              { k.note("hibernated") }
+// A fakeLane is one kernel's view of the fake. It can hibernate unless its latest cell was named "unsavable".
+type fakeLane struct {
+	*fakeKernel
+	state     kernel.State
+	unsavable bool
+}
+
+func (k *fakeKernel) newLane(string) Kernel { return &fakeLane{fakeKernel: k, state: kernel.Unstarted} }
+
+func (k *fakeLane) Run(cell *kernel.Cell) (*record.Record, error) {
+	k.state, k.unsavable = kernel.Alive, cell.Code == "unsavable"
+	return k.fakeKernel.Run(cell)
+}
+
+func (k *fakeLane) Hibernate() {
+	if !k.unsavable {
+		k.note("hibernated")
+		k.state = kernel.Hibernated
+	}
+}
+
+func (k *fakeLane) Status() kernel.Status                     { return kernel.Status{State: k.state} }
 func (k *fakeKernel) Close() (*record.Record, error)          { return k.Describe(), nil }
 func (k *fakeKernel) Save(string, bool) (kernel.Saved, error) { return kernel.Saved{}, nil }
-func (k *fakeKernel) Status() kernel.Status                   { return kernel.Status{} }
-func (k *fakeKernel) ResumeFrom(string)                       {}
+func (k *fakeKernel) Discard()                                {}
+func (k *fakeKernel) ResumeFrom(kernel.Inheritance)           {}
 func (k *fakeKernel) Abort()                                  {}

@@ -23,6 +23,8 @@ type lane struct {
 	queuedBytes int
 	inboxes     map[string]*inbox // by agent
 	idle        *time.Timer
+	placed      bool // it has one of the MaxKernels places
+	lastUsed    int
 	freed       bool
 	latest      string // a sentence on how the latest cell ended
 }
@@ -84,7 +86,12 @@ func (l *lane) perform(t *turn) {
 		t.record = l.closeKernel(l.kernel.Free)
 		t.record.Notices = append(t.record.Notices, fmt.Sprintf("Kernel %q is closed and its place is free. Calling it again starts a new one.", l.name))
 	default:
-		if t.record, t.err = l.kernel.Run(t.cell); t.err != nil {
+		if t.err = l.findPlace(); t.err == nil {
+			t.record, t.err = l.kernel.Run(t.cell)
+		} else {
+			t.frees = l.kernel.Status().State == kernel.Unstarted // there is nothing to keep the name for
+		}
+		if t.err != nil {
 			t.err = Refusal{t.err}
 		}
 	}
@@ -104,6 +111,10 @@ func (l *lane) advance() *turn {
 	defer l.mu.Unlock()
 	finished := l.current
 	l.finish(finished)
+	if finished.cell != nil {
+		l.turns++
+		l.lastUsed, l.placed = l.turns, l.placed && !finished.frees
+	}
 	for l.current = nil; l.current == nil && len(l.queue) > 0; {
 		next := l.queue[0]
 		l.withdraw(next)
@@ -168,7 +179,7 @@ func (l *lane) armHibernation() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.idle == timer && l.current == nil && !l.closed {
-			l.addChore(Kernel.Hibernate)
+			l.addChore(func(Kernel) { l.putAway(nil) })
 		}
 	})
 	l.idle = timer

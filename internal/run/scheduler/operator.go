@@ -68,13 +68,13 @@ func (s *Scheduler) Visit(endCells bool, visit func(name string, k Kernel)) {
 	}
 }
 
-// Resume makes the named kernel's first cell load a file that kernel.Save wrote. It must precede any call to that kernel.
-func (s *Scheduler) Resume(name, path string) error {
+// Resume makes the named kernel's first cell load a state that kernel.Save kept. It must precede any call to that kernel.
+func (s *Scheduler) Resume(name string, inheritance kernel.Inheritance) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l, err := s.lane(name)
 	if err == nil {
-		l.kernel.ResumeFrom(path)
+		l.kernel.ResumeFrom(inheritance)
 	}
 	return err
 }

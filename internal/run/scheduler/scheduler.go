@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -35,8 +34,9 @@ func (r Refusal) Unwrap() error { return r.error }
 type Kernel interface {
 	Run(*kernel.Cell) (*record.Record, error)
 	Hibernate()
-	Save(path string, onlyIfWhole bool) (kernel.Saved, error)
-	ResumeFrom(path string)
+	Save(holder string, onlyIfWhole bool) (kernel.Saved, error)
+	Discard()
+	ResumeFrom(kernel.Inheritance)
 	Free() (*record.Record, error)
 	Close() (*record.Record, error)
 
@@ -67,6 +67,7 @@ type Scheduler struct {
 
 	mu         sync.Mutex
 	lanes      map[string]*lane
+	turns      int // that cells have had, to tell which kernel has been idle longest
 	closed     bool
 	cleanupErr error
 }
@@ -75,19 +76,14 @@ func New(config Config, mail *mailbox.Mailbox) *Scheduler {
 	return &Scheduler{Mailbox: mail, config: config, closing: make(chan struct{}), lanes: map[string]*lane{}}
 }
 
-// lane finds or makes the lane of a kernel. A freed one takes no place, but stays for as long as it owes results.
+// lane finds or makes the lane of a kernel. A freed one stays for as long as it owes results.
 func (s *Scheduler) lane(name string) (*lane, error) {
 	if l := s.lanes[name]; l != nil && !l.freed {
 		return l, nil
 	}
 	maps.DeleteFunc(s.lanes, func(_ string, l *lane) bool { return l.freed && l.undelivered() == 0 })
-	if inUse := s.lanesInUse(); len(inUse) >= s.config.MaxKernels {
-		var names []string
-		for _, l := range inUse {
-			names = append(names, l.name)
-		}
-		return nil, fmt.Errorf("there is no room for a kernel named %q, as at most %d can exist. In use: %s. Use one of them, "+
-			"or free a named one by calling it with `reset: true` and empty `code`", name, s.config.MaxKernels, strings.Join(names, ", "))
+	if limit := s.config.MaxKernels + maxAway; len(s.lanes) >= limit {
+		return nil, fmt.Errorf("there is no room for a kernel named %q, as %d have names. Free one by calling it with `reset: true` and empty `code`", name, limit)
 	}
 	if s.lanes[name] == nil {
 		s.lanes[name] = &lane{Scheduler: s, name: name, kernel: s.config.NewKernel(name), inboxes: map[string]*inbox{}}

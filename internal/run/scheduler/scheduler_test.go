@@ -47,9 +47,16 @@ var scenarios = []struct {
 	{"so does a restore", "checkpoint", []step{{0, "a 5s", "wait", "1: a running"}, {2, "b", "restore", "2: b completed, after a"}}, "a b"},
 	{"a refused restore touches nothing", "", []step{{0, "a 5s", "wait", "1: a running"}, {2, "b", "restore", "2: there is no checkpoint"}, {3, "", "", "5: a completed"}}, "a"},
 	{"a named kernel is freed, and its place reused", "", []step{
-		{0, "a", "", "0: a completed"}, {1, "b", "other", "1: b completed"}, {2, "c", "third", "2: there is no room"},
+		{0, "a 9s", "", "9: a completed"}, {1, "unsavable", "other", "1: unsavable completed"}, {2, "c", "third", "2: there is no room"},
 		{3, "", "other reset", "3:  completed"}, {4, "c", "third", "4: c completed"},
-	}, "a b freed c"},
+	}, "unsavable freed c a"},
+	{"the longest-idle kernel is put away, and comes back the same way", "", []step{
+		{0, "a", "", "0: a completed"}, {1, "b", "other", "1: b completed"}, {2, "c", "third", "2: c completed"},
+		{3, "d", "other", "3: d completed"}, {4, "e", "", "4: e completed"}, {5, "f", "other", "5: f completed"},
+	}, "a b hibernated c d hibernated e f"},
+	{"one that would lose something is passed over", "", []step{
+		{0, "unsavable", "", "0: unsavable completed"}, {1, "b", "other", "1: b completed"}, {2, "c", "third", "2: c completed"}, {3, "d", "", "3: d completed"},
+	}, "unsavable b hibernated c d"},
 	{"an idle kernel hibernates, counted from its latest cell", "hibernate", []step{{0, "a", "", "0: a completed"}, {9, "b", "", "9: b completed"}, {18, "c", "", "18: c completed"}}, "a b c hibernated"},
 	{"a panic costs one call", "", []step{{0, "a panic", "", "0: unexpected EOF"}, {1, "b", "", "1: b completed"}}, "b"},
 
@@ -138,7 +145,7 @@ func TestScenarios(t *testing.T) {
 		t.Run(scenario.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				fake := &fakeKernel{store: artifact.NewStore(nil, 1), hasCheckpoint: scenario.setUp == "checkpoint"}
-				config := Config{NewKernel: func(string) Kernel { return fake }, MaxKernels: 2, PreviewBytes: 24000, Log: slog.New(slog.DiscardHandler)}
+				config := Config{NewKernel: fake.newLane, MaxKernels: 2, PreviewBytes: 24000, Log: slog.New(slog.DiscardHandler)}
 				if scenario.setUp == "hibernate" {
 					config.IdleHibernate = 10 * time.Second
 				}
@@ -169,7 +176,7 @@ func TestScenarios(t *testing.T) {
 func TestClosingAnswersEveryCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fake := &fakeKernel{store: artifact.NewStore(nil, 1)}
-		s := New(Config{NewKernel: func(string) Kernel { return fake }, MaxKernels: 1}, &mailbox.Mailbox{})
+		s := New(Config{NewKernel: fake.newLane, MaxKernels: 1}, &mailbox.Mailbox{})
 		s.Mailbox.Join("bob")
 		var calls sync.WaitGroup
 		for _, step := range []step{{code: "a 5s", want: "a failed."}, {code: "b", want: errClosed.Error()}, {options: "bob wait", want: " completed."}} {

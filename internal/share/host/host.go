@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"amkernel/internal/mcp/server"
+	"amkernel/internal/run/checkpoint"
 	"amkernel/internal/run/scheduler"
 	"amkernel/internal/share/store"
 	"amkernel/internal/share/wire"
@@ -21,6 +22,7 @@ import (
 type Config struct {
 	Share  store.Share
 	Server *server.Server
+	Shelf  Shelf
 	// Close ends the server's kernels and removes what they left.
 	Close    func() error
 	Settings func() store.Settings
@@ -28,10 +30,19 @@ type Config struct {
 	Idle time.Duration
 }
 
+// A Shelf has the variables of stopped kernels, by session.
+type Shelf interface {
+	Open(session string) (checkpoint.Stored, error)
+	// Release says that a session's variables are no longer the only copy.
+	Release(session string)
+	// TakeIn puts a snapshot there as a session of its own.
+	TakeIn(file string, place checkpoint.Place, holder string) (session string, err error)
+}
+
 type host struct {
 	Config
 	log     *slog.Logger
-	resumed map[string]bool // the kernels that the last host saved
+	resumed map[string]string // by kernel, the session that the last host saved
 	started time.Time
 	socket  os.FileInfo
 	stopped chan struct{} // closed once there is nothing left but to exit
@@ -51,7 +62,7 @@ type host struct {
 // Run hosts a server until it is stopped. The end of ctx stops it as `amkernel stop` does.
 // The process must exit afterwards: that releases the lock and those who wait.
 func Run(ctx context.Context, inherited *Inheritance, config Config) error {
-	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{}), resumed: map[string]bool{}, told: map[string]bool{}}
+	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{}), resumed: map[string]string{}, told: map[string]bool{}}
 	h.socket, _ = os.Stat(h.Share.Path(store.SocketFile))
 	if err := h.resume(); err != nil {
 		return errors.Join(err, h.Close())

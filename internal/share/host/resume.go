@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
+	"amkernel/internal/run/checkpoint"
 	"amkernel/internal/run/kernel"
-	"amkernel/internal/run/scheduler"
 	"amkernel/internal/share/store"
 )
 
@@ -35,21 +34,13 @@ func (h *host) resume() error {
 	return nil
 }
 
-// loadSaved hands saved state to the scheduler. A kernel loads its file at its next cell.
+// loadSaved hands saved state to the scheduler. A kernel loads its own at its next cell.
 func (h *host) loadSaved() error {
-	entries, err := os.ReadDir(h.savedPath(""))
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if name, ok := kernelOf(entry.Name()); ok {
-			if err := h.Server.Scheduler.Resume(name, h.savedPath(entry.Name())); err != nil {
-				return err
-			}
-			h.resumed[name] = true
+	for _, name := range h.Share.SavedKernels() {
+		if err := h.inherit(name); err != nil {
+			return fmt.Errorf("kernel %s: %w", name, err)
 		}
 	}
-
 	data, err := os.ReadFile(h.savedPath(store.MailFile))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -64,16 +55,46 @@ func (h *host) loadSaved() error {
 	return err
 }
 
-// prune leaves only the files of kernels that have yet to load them.
+func (h *host) inherit(name string) error {
+	session, unreadable := h.Share.ReadKernel(name)
+	if errors.Is(unreadable, store.ErrInline) {
+		var err error
+		if session, err = h.takeIn(name); err != nil {
+			return err
+		}
+		unreadable = nil
+	}
+	h.resumed[name] = session
+	return h.Server.Scheduler.Resume(name, kernel.Inheritance{
+		Session: session,
+		Open: func() (checkpoint.Stored, error) {
+			if unreadable != nil {
+				return checkpoint.Stored{}, unreadable
+			}
+			return h.Shelf.Open(session)
+		},
+		MovedOn: func() { _ = os.Remove(h.Share.KernelPath(name)) },
+		Release: func() { h.Shelf.Release(session) },
+	})
+}
+
+// takeIn moves the state that the first release saved for a kernel to the shelf.
+func (h *host) takeIn(name string) (session string, err error) {
+	settings := h.manifest.Settings
+	place := checkpoint.Place{Workspace: settings.Get(store.Workspace), Kernel: name, Python: settings.Get(store.Interpreter)}
+	if session, err = h.Shelf.TakeIn(h.Share.KernelPath(name), place, h.Share.Holder()); err != nil {
+		return "", err
+	}
+	return session, h.noteKernel(name, session)
+}
+
+// prune leaves only the files of the kernels that have yet to move on from what they inherited.
 func (h *host) prune() {
-	kernels, _ := h.Server.Scheduler.Status()
-	entries, _ := os.ReadDir(h.savedPath(""))
-	for _, entry := range entries {
-		name, _ := kernelOf(entry.Name())
-		if !slices.ContainsFunc(kernels, func(k scheduler.KernelStatus) bool {
-			return k.Name == name && k.State == kernel.Hibernated && h.resumed[name]
-		}) {
-			_ = os.Remove(h.savedPath(entry.Name()))
+	_ = os.Remove(h.savedPath(store.MailFile))
+	for _, name := range h.Share.SavedKernels() {
+		if session, err := h.Share.ReadKernel(name); err == nil && session != h.resumed[name] {
+			_ = os.Remove(h.Share.KernelPath(name))
+			h.Shelf.Release(session)
 		}
 	}
 }

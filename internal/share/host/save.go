@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,18 +15,7 @@ import (
 	"amkernel/internal/share/store"
 	"amkernel/internal/share/wire"
 	"amkernel/internal/system/files"
-	"amkernel/internal/system/names"
 )
-
-// stateFile names a kernel's file. The checksum keeps names apart on file systems that ignore case.
-func stateFile(kernel string) string {
-	return fmt.Sprintf("%s.%08x.state", kernel, crc32.ChecksumIEEE([]byte(kernel)))
-}
-
-func kernelOf(file string) (string, bool) {
-	name := file[:max(len(file)-len(stateFile("")), 0)]
-	return name, names.Valid(name) && stateFile(name) == file
-}
 
 func (h *host) savedPath(file string) string {
 	return filepath.Join(h.Share.Path(store.SavedDir), file)
@@ -66,20 +54,19 @@ func (h *host) saveAll(onlyIfWhole bool) (stopped wire.Stopped, err error) {
 func (h *host) saveKernels(stopped *wire.Stopped, onlyIfWhole bool) (failures error) {
 	var mu sync.Mutex
 	h.Server.Scheduler.Visit(!onlyIfWhole, func(name string, k scheduler.Kernel) {
-		path := h.savedPath(stateFile(name))
-		saved, err := k.Save(path, onlyIfWhole)
+		saved, err := k.Save(h.Share.Holder(), onlyIfWhole)
+		if saved.Session != "" {
+			err = h.noteKernel(name, saved.Session)
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
-		case saved.Written:
-			stopped.Kernels = append(stopped.Kernels, wire.SavedKernel{Name: name, Variables: len(saved.Variables)})
 		case err != nil:
 			failures = errors.Join(failures, fmt.Errorf("kernel %s: %w", name, err))
+		case saved.Session != "" || saved.Untouched:
+			stopped.Kernels = append(stopped.Kernels, wire.SavedKernel{Name: name, Variables: len(saved.Variables), Older: saved.Older})
 		case k.Status().State == kernel.Dead:
 			stopped.Lost = append(stopped.Lost, fmt.Sprintf("kernel %s: it is dead", name))
-			fallthrough
-		default:
-			_ = os.Remove(path)
 		}
 		for _, lost := range saved.Lost {
 			stopped.LostVariables = append(stopped.LostVariables, fmt.Sprintf("kernel %s: %s (%s)", name, lost.Name, lost.Reason))
@@ -91,10 +78,24 @@ func (h *host) saveKernels(stopped *wire.Stopped, onlyIfWhole bool) (failures er
 	return failures
 }
 
+func (h *host) noteKernel(name, session string) error {
+	err := h.Share.WriteKernel(name, session)
+	if err != nil {
+		h.Shelf.Release(session)
+	}
+	return err
+}
+
 // saveMail also leaves every agent a notice of the work that the stop lost. A kernel names its lost variables itself.
 func (h *host) saveMail(stopped *wire.Stopped) error {
 	agents := h.Server.Scheduler.CopyOwed()
-	notice := lossNotice(stopped.Lost)
+	lost := slices.Clone(stopped.Lost)
+	for _, k := range stopped.Kernels {
+		if k.Older != "" {
+			lost = append(lost, fmt.Sprintf("kernel %s: it was dead, so it resumes as it was %s", k.Name, k.Older))
+		}
+	}
+	notice := lossNotice(lost)
 	for agent, mail := range agents {
 		for _, results := range mail.Records {
 			for _, r := range results {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"amkernel/internal/run/scheduler"
 	"amkernel/internal/share/store"
 	"amkernel/internal/share/wire"
 )
@@ -64,6 +65,9 @@ func (h *host) save(mode stopMode) (stopped wire.Stopped, err error) {
 		return stopped, errors.New("a client has attached")
 	}
 	h.dropAll()
+	if mode == discard {
+		h.Server.Scheduler.Visit(true, func(_ string, k scheduler.Kernel) { k.Discard() })
+	}
 	if mode == discard || !h.reachable() {
 		return stopped, nil
 	}

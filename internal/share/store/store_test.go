@@ -32,14 +32,31 @@ func TestTheReleasedManifestOpens(t *testing.T) {
 	}
 }
 
+const sampleKernel = "../../../testdata/formats/host-kernel-1.json"
+
+func TestAKernelsFileOpens(t *testing.T) {
+	sample, _ := os.ReadFile(sampleKernel)
+	if session, err := parseKernel(sample); err != nil || session != "k3f7a2bc" {
+		t.Errorf("got %q, %v", session, err)
+	}
+	for text, want := range map[string]string{`{"version":2}`: "newer", `{"version":1,"session":"../x"}`: "damaged", "amkernel snapshot 1\n": "itself"} {
+		if _, err := parseKernel([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
 func FuzzManifestAndMail(f *testing.F) {
-	for _, path := range []string{sampleManifest, "../../../testdata/formats/host-mail-1.json", "../../../testdata/formats/host-mail-2.json"} {
+	for _, path := range []string{sampleManifest, sampleKernel, "../../../testdata/formats/host-mail-1.json", "../../../testdata/formats/host-mail-2.json"} {
 		sample, _ := os.ReadFile(path)
 		f.Add(sample)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if stored, err := parseManifest(data); err == nil && (stored.Version != ManifestVersion || stored.Lineage == "") {
 			t.Errorf("took the manifest %+v", stored)
+		}
+		if session, err := parseKernel(data); err == nil && strings.ContainsAny(session, `/\`) {
+			t.Errorf("took the session %q", session)
 		}
 		if agents, err := ParseMail(data); err == nil {
 			again, _ := FormatMail(agents)

@@ -90,6 +90,8 @@ type Stopped struct {
 type SavedKernel struct {
 	Name      string `json:"name"`
 	Variables int    `json:"variables"` // 0 for a kernel that was already in a file
+	// Older completes "the variables as they were", for a dead kernel that saved its checkpoint.
+	Older string `json:"older,omitempty"`
 }
 
 // String is what `amkernel stop` prints.
@@ -105,6 +107,9 @@ func (s Stopped) String() string {
 		line := "Saved kernel " + k.Name
 		if k.Variables > 0 {
 			line += fmt.Sprintf(" (variables: %d)", k.Variables)
+		}
+		if k.Older != "" {
+			line += " as it was " + plain(k.Older) + ", since it has died"
 		}
 		lines = append(lines, line+".")
 	}

@@ -88,6 +88,22 @@ func TestWhatDidNotLoadIsKept(t *testing.T) {
 	expectValue(t, restoreTo(c, "saved", "row.size"), "3")
 }
 
+func TestPastTheLimitTheLongestIdleKernelIsPutAway(t *testing.T) {
+	c := serve(t, "--max-kernels", "2")
+	in := func(kernel, code string) harness.Reply { return c.Call(harness.Args{"code": code, "kernel": kernel}) }
+	first := c.Int("import os; x = 1; os.getpid()")
+	in("second", "rows = (n for n in [1])")
+	if expectValue(t, in("third", "y = 3; y"), "3"); harness.Alive(first) {
+		t.Error("three kernels run")
+	}
+	harness.Contains(t, c.Equal("x", "1").Notice(), "hibernat")
+	expectValue(t, in("second", "next(rows)"), "1")
+	c.Must("rows = (n for n in [1])")
+	harness.Contains(t, in("third", "y").Text(), "no room", "default, second")
+	c.Must("del rows")
+	expectValue(t, in("third", "y"), "3")
+}
+
 func TestAKernelStaysUpIfAnythingWouldBeLost(t *testing.T) {
 	for name, code := range map[string]string{
 		"variable": "rows = (n for n in [1])",

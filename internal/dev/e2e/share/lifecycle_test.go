@@ -173,3 +173,31 @@ func TestIdleHostSavesOnlyIfNothingIsLost(t *testing.T) {
 	s.awaitExit(host)
 	s.join("a").Equal("x", "1")
 }
+
+func TestWhatDidNotResumeIsKeptUntilDiscarded(t *testing.T) {
+	s := newSite(t)
+	s.setenv("AMKERNEL_KEEP=nothing")
+	const module = "class Row:\n    size = 3\n"
+	s.WriteFile("mine.py", module)
+	a := s.join("a")
+	a.Must("import mine; row = mine.Row(); x = 1")
+	s.must("stop", name)
+	s.WriteFile("mine.py", "class Row size = 3")
+	notice := a.Equal("x", "1").Notice()
+	_, rest, _ := strings.Cut(notice, "`checkpoint: \"")
+	id, _, _ := strings.Cut(rest, "\"")
+	if harness.Contains(t, notice, "still saved"); id == "" {
+		t.Fatalf("the notice names no checkpoint: %s", notice)
+	}
+	s.must("stop", name)
+	s.WriteFile("mine.py", module)
+	a.Equal("amkernel.recall('row', '"+id+"').size", "3")
+
+	s.must("stop", name, "--discard")
+	_ = filepath.WalkDir(s.Home, func(path string, _ os.DirEntry, _ error) error {
+		if strings.HasSuffix(path, ".snapshot") {
+			t.Errorf("a discard left %s", path)
+		}
+		return nil
+	})
+}
