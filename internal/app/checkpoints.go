@@ -12,6 +12,9 @@ import (
 // addCheckpoints comes after the history, whose store is the shelf.
 func (b *builder) addCheckpoints() error {
 	mode, store := checkpoint.Mode(b.Checkpoint), b.keeper.Store
+	if mode == checkpoint.Off {
+		b.server.InForce = append(b.server.InForce, "Checkpoints are off, so nothing can be restored or recalled.")
+	}
 	b.kernels.Confined = b.Sandboxed()
 	b.kernels.Checkpoints = &checkpoint.Config{
 		Mode: mode, MaxMemory: int64(b.MaxMemory), MaxDisk: store.MaxBytes, Root: b.liveRoot(), Room: checkpoint.MachineRoom,

@@ -67,7 +67,12 @@ func (t *Timeline) Pick(ref string, purpose Purpose) (*Checkpoint, error) {
 	if err == nil {
 		c.users++
 	}
+	nothingYet := len(t.kept) == 0
 	t.mu.Unlock()
+	// After a client's restart, that is the natural thing to ask for.
+	if ref == "" && nothingYet && t.Check(Previous, purpose) == nil {
+		err = fmt.Errorf("%w. `checkpoint` can be %q, which is the earlier session", err, Previous)
+	}
 	if !errors.Is(err, errNotHere) {
 		return c, err
 	}

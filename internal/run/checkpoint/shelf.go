@@ -69,7 +69,7 @@ func (t *Timeline) fromShelf(ref string) (Stored, error) {
 	t.mu.Unlock()
 	stored, err := t.config.Shelf.Get(ref, place)
 	if err != nil {
-		return stored, fmt.Errorf("there is no checkpoint %q: %w%s", ref, err, choices)
+		return stored, fmt.Errorf("there is no checkpoint %q in this session, and %w%s", ref, err, choices)
 	}
 	return stored, nil
 }

@@ -117,10 +117,12 @@ func (t *Timeline) End(took time.Duration, survived bool) []string {
 	} else if t.current != nil && t.current.missing == tooSlow {
 		t.current.missing = hurried // it gave way to a cell that changed nothing
 	}
+	if t.running != nil || t.shelving.timer == nil {
+		t.shelveSoon()
+	}
 	t.running = nil
 	t.awaitPause()
 	t.tidy()
-	t.shelveSoon()
 	notices := t.notices
 	t.notices = nil
 	return notices

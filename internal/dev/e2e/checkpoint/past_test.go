@@ -67,6 +67,7 @@ func TestTheNextServerCarriesOn(t *testing.T) {
 	first.Close()
 
 	second := m.Serve("--checkpoint", "save")
+	harness.Contains(t, callRestore(second, "").Text(), `can be \"previous\"`)
 	second.Equal("import amkernel; 'x' in dir(), amkernel.recall('x', 'previous')", "[false,[1]]")
 	expectValue(t, restoreTo(second, "previous", "x.append(2); x"), "[1,2]")
 	harness.Eventually(t, "the idle kernel's state is on disk", func() bool {
