@@ -107,7 +107,7 @@ func TestANotebookRerunsUnderNbclient(t *testing.T) {
 	m.Env = append(m.Env, "PATH="+filepath.Dir(science)+":/usr/bin:/bin", "PYTHONWARNINGS=ignore")
 	output := python(m, science, "-c", rerun, "analysis.ipynb")
 	lacks(t, output, "DIFFERS")
-	harness.Contains(t, output, "'python': '3.", "'pandas': '", "'matplotlib': '", `## Load \\<b\\>the\\</b\\> \\*rows\\* now`, " 19 outputs")
+	harness.Contains(t, output, "'python': '3.", "'pandas': '", "'matplotlib': '", `## Load \\<b\\>the\\</b\\> \\*rows\\* now`, " 20 outputs")
 }
 
 func TestRunningANotebook(t *testing.T) {
