@@ -74,6 +74,7 @@ func fill(dir string) error {
 		if info, err := os.Stat(path); err == nil && info.Size() == size {
 			return nil
 		}
+		lastMended.Store(0) // the cleaner may still be at work, so the next look is a full one too
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}

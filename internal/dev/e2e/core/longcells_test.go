@@ -139,7 +139,7 @@ func TestACancelJustAsTheReplyIsWritten(t *testing.T) {
 func TestNamedKernels(t *testing.T) {
 	c := serve(t, "--max-kernels", "2")
 	leaveRunning(t, c, args{"code": "mine = 1\n" + gated, "kernel": "busy"})
-	c.Equal("'mine' in globals()", "false")
+	c.Equal("unsavable = (n for n in []); 'mine' in globals()", "false")
 	full := c.Call(args{"code": "1", "kernel": "third"})
 	equal(t, full.IsError, true)
 	contains(t, full.Text(), "busy, default")
