@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -114,6 +115,8 @@ func (t *Timeline) End(took time.Duration, survived bool) []string {
 		if t.config.Mode != Off {
 			t.notices = append(t.notices, t.lapses.judge(t.before[0], t.newest(), took)...)
 		}
+	} else if began := t.before[0]; t.running != nil && began != nil && !began.held() && t.config.Mode != Off {
+		t.notices = append(t.notices, fmt.Sprintf("There is no checkpoint of execution %d, as %s.", began.Execution, began.missing))
 	} else if t.current != nil && t.current.missing == tooSlow {
 		t.current.missing = hurried // it gave way to a cell that changed nothing
 	}

@@ -82,7 +82,7 @@ func exceptLost(restored *record.Restored) string {
 	if len(restored.Lost) == 0 {
 		return ""
 	}
-	return ", except those in `restored.lost`"
+	return ", except those listed as lost"
 }
 
 // replaceFrom loads a checkpoint into a new process, and only then retires the old one.

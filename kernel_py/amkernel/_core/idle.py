@@ -14,13 +14,11 @@ from amkernel._core import channel, lasting
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal as _signal
-    from asyncio import AbstractEventLoop
 
     from amkernel._core.frames import Frame
 else:
     import _signal
 
-lasting_loop: AbstractEventLoop | None = None  # set when asyncio is imported
 
 _LINGER = 2.0
 
@@ -30,14 +28,14 @@ _activity = "waiting"  # or "running" a cell, or "obeying" another command
 
 def next_command() -> Frame | None:
     """Block, with no wake-ups of our own, until the next command or the end of the pipe."""
-    if (lasting.loop or lasting_loop) is None:
+    if lasting.loop is None:
         return channel.next_command()
     from amkernel._core import loop
 
     if sys.platform == "win32":
         return loop.run_beside(channel.next_command)
     else:
-        loop.run_until_readable(channel.commands, None)
+        loop.run_until_readable(channel.commands)
         return channel.next_command()
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from amkernel._core import idle, lasting
+from amkernel._core import lasting
 
 # Processes that a library keeps only to serve later ones: its module, the object there, and that one's field.
 _HELPERS = (
@@ -19,7 +19,7 @@ _HELPERS = (
 def activities(children: int) -> list[str]:
     """`children` is how many processes the server has counted beside the kernel."""
     found = [f"thread {thread.name}" for thread in _threads() if not _is_idle(thread)]
-    loop: Any = lasting.loop or idle.lasting_loop
+    loop: Any = lasting.loop
     if loop is not None and not loop.is_closed():
         found += [f"task {task.get_name()}" for task in sys.modules["asyncio"].all_tasks(loop)]
         if not found and any(not timer.cancelled() for timer in getattr(loop, "_scheduled", ())):
