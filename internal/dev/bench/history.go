@@ -56,10 +56,12 @@ func compareHistories(b *bench, largeName string, large []string, smallName stri
 	listing := func(flags []string) func() time.Duration {
 		server := b.serve(flags...)
 		must(server.Complete(rig.Object{"code": "", "restore": true, "checkpoint": "previous"}))
-		return timed(func() { expect("whether %history lists cells", strings.Contains(cell(server, "%history").Stdout, "print(x)"), true) })
+		return timed(func() {
+			expect("whether %history lists cells", strings.Contains(cell(server, "%history").Stdout, "print(x)"), true)
+		})
 	}
 	times := takeTurns(b.scaled(20), firstResult(large), firstResult(small))
 	atMostTimes("first result after "+largeName, times[0], smallName, times[1], flat)
-	times = takeTurns(15, listing(large), listing(small))
+	times = takeTurns(b.scaled(50), listing(large), listing(small))
 	atMostTimes("`%history` with "+largeName, times[0], smallName, times[1], flat)
 }

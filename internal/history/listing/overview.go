@@ -69,7 +69,7 @@ func (p Past) writeCells(out *strings.Builder, head string) {
 		if entry.ID != next {
 			lines = append(lines, "(a cell is missing here)")
 		}
-		if next = entry.Parent; !entry.Blank() {
+		if next = entry.Parent; !entry.OnlyLooks() {
 			lines = append(lines, fmt.Sprintf("%d%s %s", entry.Execution, p.mark(entry.ID), brief(entry)))
 		}
 	}

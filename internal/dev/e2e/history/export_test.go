@@ -13,8 +13,8 @@ import (
 // python runs an interpreter in the workspace, where amkernel cannot be imported.
 func python(m *harness.Machine, interpreter string, args ...string) string {
 	m.T.Helper()
-	cmd := exec.Command(interpreter, args...)
-	cmd.Dir, cmd.Env = m.Workspace, append(m.Env, "PYTHONUTF8=1")
+	cmd := exec.Command(interpreter, append([]string{"-X", "utf8"}, args...)...)
+	cmd.Dir, cmd.Env = m.Workspace, m.Env
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		m.T.Fatalf("%v: %v\n%s", args, err, output)

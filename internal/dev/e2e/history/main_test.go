@@ -96,9 +96,9 @@ type shown struct {
 	Sessions []session
 }
 
-func stored(m *harness.Machine, args ...string) (s shown) {
+func stored(m *harness.Machine) (s shown) {
 	m.T.Helper()
-	if err := json.Unmarshal([]byte(run(m, append([]string{"history", "--json"}, args...)...)), &s); err != nil {
+	if err := json.Unmarshal([]byte(run(m, "history", "--json")), &s); err != nil {
 		m.T.Fatal(err)
 	}
 	return s
