@@ -109,15 +109,20 @@ func (r *Report) faultInFlags(target setup.Target, entry *setup.Entry, flags []s
 
 // judgePython looks for Python as the entry's server will: with the client's variables, which are not this terminal's.
 func (r *Report) judgePython(target setup.Target, entry *setup.Entry, flags []setup.Flag) (python, status, detail, fix string) {
-	setting := func(name string) string {
-		return cmp.Or(setup.FlagValue(flags, "--"+name), entry.Env[settings.Variable(name)])
+	environ := target.ServerEnviron(entry)
+	setting := func(name string) (value string) {
+		for _, variable := range environ {
+			if rest, found := strings.CutPrefix(variable, settings.Variable(name)+"="); found {
+				value = rest
+			}
+		}
+		return cmp.Or(setup.FlagValue(flags, "--"+name), value)
 	}
 	dir, err := target.ServerWorkspace([]setup.Flag{{Name: "--cwd", Value: setting("cwd")}}, r.Workspace)
 	choice := setting("python")
 	if err != nil || setting("config") != "" || target.Substitutes(choice) {
 		return "", fine, "", "" // only the client, or the file, knows
 	}
-	environ := target.ServerEnviron(entry)
 	theirs, err := interpreter.FindIn(environ, choice, dir)
 	ours, oursErr := interpreter.Find(choice, dir)
 	others := slices.DeleteFunc(slices.Clone(flags), func(flag setup.Flag) bool { return flag.Name == "--python" })

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"amkernel/internal/dev/harness"
+	"amkernel/internal/system/files"
 )
 
 func TestNothingNewGoesUnderAppData(t *testing.T) {
@@ -25,14 +26,21 @@ func TestNothingNewGoesUnderAppData(t *testing.T) {
 }
 
 func TestDataUnderAppDataIsStillFound(t *testing.T) {
-	t.Parallel()
-	for _, place := range []string{`AppData\Local\amkernel`, `AppData\Local\Packages\Claude_pzs8sxrjxfjjc\LocalCache\Local\amkernel`} {
-		m := harness.NewMachine(t)
-		m.WriteFile(filepath.Join(m.Home, `AppData\Local\amkernel\kernel-0123\boot.py`), "") // only a cache
-		earlier := m.Serve("--data-dir", filepath.Join(m.Home, place))
-		earlier.Must(`amkernel.memory["key"] = 42`)
-		earlier.Close()
-		m.Serve().Equal(`amkernel.memory["key"]`, "42")
+	m := harness.NewMachine(t)
+	t.Setenv("USERPROFILE", m.Home)
+	t.Setenv("LOCALAPPDATA", filepath.Join(m.Home, `AppData\Local`))
+	const usual, plain = `.local\share\amkernel`, `AppData\Local\amkernel`
+	const private = `AppData\Local\Packages\Claude_pzs8sxrjxfjjc\LocalCache\Local\amkernel`
+	for _, step := range []struct{ written, want string }{
+		{plain + `\kernel-0123\boot.py`, usual}, // only a cache
+		{private + `\memory\a.db`, private},
+		{plain + `\audit\a.jsonl`, plain},
+		{usual + `\memory\a.db`, usual},
+	} {
+		m.WriteFile(filepath.Join(m.Home, step.written), "")
+		if got, err := files.DataDir(""); got != filepath.Join(m.Home, step.want) {
+			t.Errorf("with %s: got %s, %v; want %s", step.written, got, err, step.want)
+		}
 	}
 }
 
@@ -55,7 +63,9 @@ func TestCondaScriptsRun(t *testing.T) {
 func TestInstallIntoAnOverlay(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
-	m.Env = append(m.Env, "PIP_NO_INDEX=1")
+	// pip asks for the system's version, and Wine 8 aborts in Python's usual way to that.
+	site := filepath.Dir(m.WriteFile(`site\sitecustomize.py`, "import sys; sys.modules['_wmi'] = None"))
+	m.Env = append(m.Env, "PIP_NO_INDEX=1", "PYTHONPATH="+site)
 	m.WriteFile("EXTERNALLY-MANAGED", "")
 	c := m.Serve()
 	c.Must(`import sys, sysconfig, zipfile
