@@ -15,5 +15,5 @@ func KeepFromChildren(uintptr)                    {}
 func IsSocket(uintptr) bool                       { return false }
 func SendFile(*net.UnixConn, *os.File) error      { return Supported() }
 func ReceiveFile(*net.UnixConn) (*os.File, error) { return nil, Supported() }
-func hasEnded(*net.UnixConn) bool                 { return true }
+func HasEnded(*net.UnixConn) bool                 { return true }
 func ReaderLeaves(syscall.Conn, int) bool         { return false }
