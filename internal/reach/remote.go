@@ -2,6 +2,8 @@ package reach
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -59,7 +61,18 @@ func (c *carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		seen.status.Store(int32(response.StatusCode))
 	}
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") || response.StatusCode != http.StatusOK { // the SDK bounds each event
-		response.Body = http.MaxBytesReader(nil, response.Body, rpcline.MaxLine)
+		response.Body = boundedBody{http.MaxBytesReader(nil, response.Body, rpcline.MaxLine)}
 	}
 	return response, nil
+}
+
+// A boundedBody rewords the error of its reader, which would speak of a request.
+type boundedBody struct{ io.ReadCloser }
+
+func (b boundedBody) Read(data []byte) (int, error) {
+	n, err := b.ReadCloser.Read(data)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		err = errors.New("the answer is larger than 16 MiB")
+	}
+	return n, err
 }

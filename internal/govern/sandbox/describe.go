@@ -46,7 +46,11 @@ func (r Rules) Summary() string {
 
 // Guidance tells a model all that is in force.
 func (r Rules) Guidance() string {
-	text := r.Summary() + " It reads the workspace, the interpreter and system files; other paths look absent, and $HOME is a scratch directory."
+	text := r.Summary()
+	if len(r.AllowHost) > 0 {
+		text += fmt.Sprintf(" Hosts, through $HTTPS_PROXY: %.300s.", strings.Join(r.AllowHost, ", "))
+	}
+	text += " It reads the workspace, the interpreter and system files; other paths look absent, and $HOME is a scratch directory."
 	if r.Mode == Workspace {
 		text += " .git, Python environments (.venv, env) and MCP clients' settings are read-only unless named here."
 	}
@@ -55,9 +59,6 @@ func (r Rules) Guidance() string {
 	}
 	if len(r.AllowWrite) > 0 {
 		text += fmt.Sprintf(" Also writable: %q.", r.AllowWrite)
-	}
-	if len(r.AllowHost) > 0 {
-		text += fmt.Sprintf(" Hosts, through $HTTPS_PROXY: %.300s.", strings.Join(r.AllowHost, ", "))
 	}
 	return text + " Only the operator can widen this: if it is in the way, say what you need."
 }

@@ -20,7 +20,7 @@ import (
 
 const (
 	// maxFileBytes allows for .claude.json, which also holds its client's history.
-	maxFileBytes = 32 << 20
+	maxFileBytes = 8 << 20
 	maxServers   = 256
 	maxNameBytes = 128
 )
