@@ -59,8 +59,11 @@ func (s *soak) compareWithNew(name string, used *rig.Client, flags []string, end
 
 func resetAndMeasure(client *rig.Client, process rig.Process, kernels []string) (holdings, error) {
 	for _, kernel := range append(kernels, "default") {
-		if _, err := expect(client, rig.Object{"kernel": kernel, "reset": true, "code": "artifact('a.txt', 'a')"}, "completed"); err != nil {
-			return holdings{}, err
+		// A reset keeps the state before it as `previous`, so give every server the same one.
+		for _, code := range []string{"artifact('a.txt', 'a')", ""} {
+			if _, err := expect(client, rig.Object{"kernel": kernel, "reset": true, "code": code}, "completed"); err != nil {
+				return holdings{}, err
+			}
 		}
 	}
 	return holdings{megabytes: process.RSS() / 1e6, descriptors: process.Descriptors()}, nil
