@@ -25,6 +25,8 @@ _IMPLIED = (
     (r"(?s)\A(?=.*\bimport pandas\b).*\.plot[.(]", "matplotlib"),
 )
 _SOURCE_FOLDERS = ("", "src", "*", "*/src", "packages/*", "packages/*/src")
+_MAX_TEXT = 20_000  # of a cell, in which imports come first
+_MAX_IMPORTS = 50
 _NO_SOURCES = ("site-packages", "node_modules", "build")
 
 
@@ -57,7 +59,7 @@ def _cell_text(error: BaseException) -> str:
     entry = error.__traceback__
     while entry and entry.tb_frame.f_code.co_filename not in sources.cells:
         entry = entry.tb_next
-    return sources.cells[entry.tb_frame.f_code.co_filename] if entry else ""
+    return sources.cells[entry.tb_frame.f_code.co_filename][:_MAX_TEXT] if entry else ""
 
 
 def _remedy(module: str | None, text: str) -> str:
@@ -89,7 +91,7 @@ def _imports(text: str) -> list[str]:
     found = []
     for package, member, listed in _IMPORT.findall(_without_long_strings(text)):
         found += [f"{package}.{member}"] if package else [part.split()[0] for part in listed.split(",") if part.strip()]
-    return [name for name in found if not name.startswith(".")]
+    return [name for name in found if not name.startswith(".")][:_MAX_IMPORTS]
 
 
 def _without_long_strings(text: str) -> str:
@@ -106,7 +108,9 @@ def _must_be_installed(module: str) -> bool:
 
 def _folder_in_workspace(module: str) -> str | None:
     """Return the folder that would make the workspace's own module of that name importable."""
-    for place in _SOURCE_FOLDERS:
+    # The home directory is no project, and macOS asks the user before it lets anyone look into Documents or Downloads.
+    at_home = settings.workspace == os.path.realpath(os.path.expanduser("~"))
+    for place in ("",) if at_home else _SOURCE_FOLDERS:
         # Elsewhere than in src, a folder without __init__.py is seldom meant as a package.
         in_package = "*.py" if place.endswith("src") else "__init__.py"
         for tail, depth in ((f"{module}.py", 1), (f"{module}/{in_package}", 2)):

@@ -12,7 +12,7 @@ from amkernel._core import packages
 _MAX_HEADER = 20_000
 _BLOCK = re.compile(r"^# /// script[ \t]*\r?\n((?:#(?: .*|\r?)\n)+?)# ///[ \t]*\r?$", re.MULTILINE)
 # TOML's array of strings is also Python's, comments included.
-_DEPENDENCIES = re.compile(r"""^\s*dependencies\s*=\s*(\[(?:"[^"\n]*"|'[^'\n]*'|#.*\n|[\s,])*\])""", re.MULTILINE)
+_DEPENDENCIES = re.compile(r"""^[ \t]*dependencies\s*=\s*(\[(?:"[^"\n]*"|'[^'\n]*'|#.*\n|[\s,])*\])""", re.MULTILINE)
 # Nothing that would end the advised line, or that %pip would take for a variable.
 _REQUIREMENT = re.compile(r" *([A-Za-z0-9][\w.-]*)(?![\w.-]) *(?:\[[\w., -]*\])?([\w .,*<>=!~+@:/#%?&()-]*)", re.ASCII)
 _CLAUSE = re.compile(r"\s*(==|!=|>=|<=|~=|>|<)\s*(\d{1,9}(?:\.\d{1,9})*)(\.\*)?\s*")

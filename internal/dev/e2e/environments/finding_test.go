@@ -32,7 +32,8 @@ func (m machine) runsIn(prefix string) harness.Reply {
 func TestPoetryAndThenUv(t *testing.T) {
 	t.Parallel()
 	m := offline(t).withUv()
-	m.WriteFile("pyproject.toml", "[project]\nname = 'My_Shop.app'\nversion = '1'\nrequires-python = '>=3.9'\n")
+	m.WriteFile("pyproject.toml", "[project]\nname = 'My_Shop.app'\nversion = '1'\nrequires-python = '>=3.9'\n"+
+		"[tool.long]\ntext = '"+strings.Repeat("x", 100<<10)+"'\n") // more than a search reads
 	m.Env = append(m.Env, "VIRTUALENV_NO_PERIODIC_UPDATE=1", "POETRY_VIRTUALENVS_OPTIONS_NO_PIP=true")
 	poetry := m.run(manager(t, "poetry"), "run", "python", "-c", "import sys; print(sys.prefix)")
 	same(t, "notices", m.runsIn(poetry).Notice(), "")
@@ -73,11 +74,11 @@ func TestCondaIsActivated(t *testing.T) {
 
 func TestCondaInTheProject(t *testing.T) {
 	t.Parallel()
-	real := filepath.Dir(filepath.Dir(harness.Need(t, "TEST_SCIENCE_PYTHON")))
+	conda := filepath.Dir(filepath.Dir(harness.Need(t, "TEST_SCIENCE_PYTHON")))
 	for _, folder := range []string{".conda", ".pixi/envs/default", "env"} {
 		m := offline(t)
 		m.WriteFile("pixi.toml", "")
-		m.link(real, filepath.Join(m.Workspace, folder))
+		m.link(conda, filepath.Join(m.Workspace, folder))
 		m.Env = append(m.Env, "APPDIR=/tmp/.mount_Editor", "PYTHONHOME=/tmp/.mount_Editor/usr/")
 		m.Serve().Equal("import importlib.util, os; os.environ['CONDA_PREFIX'], bool(importlib.util.find_spec('polars'))",
 			"["+quoted(filepath.Join(m.Workspace, folder))+",true]")

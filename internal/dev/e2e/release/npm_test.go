@@ -18,11 +18,12 @@ import (
 func checkNpm(t *testing.T, dist string) {
 	harness.Need(t, "TEST_NODE_MODULES")
 	m := harness.NewMachine(t)
+	m.Env = append(m.Env, "npm_config_offline=true", "npm_config_update_notifier=false", "npm_config_audit=false")
 	launcher := filepath.Join(dist, "amkernel-"+version+".tgz")
 	platform := filepath.Join(dist, "amkernel-linux-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1)+"-"+version+".tgz")
 	command := func(argv ...string) *exec.Cmd {
 		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Dir, cmd.Env = m.Workspace, append(m.Env, "npm_config_offline=true", "npm_config_update_notifier=false", "npm_config_audit=false")
+		cmd.Dir, cmd.Env = m.Workspace, m.Env
 		return cmd
 	}
 
