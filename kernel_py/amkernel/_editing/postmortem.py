@@ -124,7 +124,8 @@ def _reduce(errors: list[BaseException], sizes: _Sizes) -> list[tuple[BaseExcept
 def _make_frame(code: CodeType, line: int, scope: dict[str, Any], local: dict[str, Any]) -> FrameType:
     """Return a frame that looks the same to a debugger."""
     probe = compile("\n" * max(line - code.co_firstlineno, 0) + "__import__('sys')._getframe()", "", "eval")
-    probe = probe.replace(co_firstlineno=code.co_firstlineno, co_name=code.co_name, co_filename=code.co_filename)
+    first = code.co_firstlineno + probe.co_firstlineno - 1  # Python 3.9 counts from the first line that has code
+    probe = probe.replace(co_firstlineno=first, co_name=code.co_name, co_filename=code.co_filename)
     frame: FrameType = eval(probe, scope, local)
     return frame
 
