@@ -104,6 +104,9 @@ class Magics(KernelTest):
             "line 2, in <module>\n    %time 1 / 0", self.failure("\n%time 1 / 0", "ZeroDivisionError").traceback
         )
 
+    def test_time_of_a_magic(self):
+        self.assertEqual(self.cell("%time lines = !echo a\nlines").json, ["a"])
+
     def test_whos(self):
         lines = self.cell("xs = [1, 2]; n = 7; grid = memoryview(b'abc')\n%whos").stdout.splitlines()
         self.assertEqual(

@@ -1,6 +1,7 @@
 """Random input for the parsers on the Python side. `make fuzz` sets TEST_FUZZ_SECONDS to run them for longer."""
 
 import ast
+import importlib.util
 import io
 import itertools
 import os
@@ -13,6 +14,8 @@ import warnings
 
 import driver  # noqa: F401  (puts the package on the path)
 
+from amkernel._core import secrets
+from amkernel._editing import importers
 from amkernel._magics import expansion, syntax
 from amkernel._policy import check, commands
 from amkernel._policy.rules import Rules
@@ -60,6 +63,25 @@ class Parsers(unittest.TestCase):
             value = soup(rng, SHELL)
             line = rng.choice(["echo <{x}>", "echo <$x>", 'echo "<{x}>"', 'echo "<$x>"', "echo '<{x}>'"])
             self.assertEqual(shlex.split(expansion.expand(line, {"x": value})), ["echo", f"<{value}>"])
+
+    def test_a_named_secret_is_masked_in_any_text(self):
+        for rng in rounds():
+            before, after = (soup(rng, [*SHELL, "url=", "://", "@", ":", "?", "pwd=", "Bearer "]) for _ in range(2))
+            self.assertNotIn("hunter2", secrets.mask(f"{before}; api_key=hunter2 {after}"), repr(before))
+
+    def test_every_import_is_found_without_parsing(self):
+        for rng in rounds():
+            names = rng.sample(["a", "b as c", "_d", "é", "from_", "important as x"], rng.randint(1, 3))
+            plain, bracketed = (
+                rng.choice([", ", ",", ", \\\n "]).join(names),
+                rng.choice([",\n", ", # note\n"]).join(names),
+            )
+            line = f"from {rng.choice(['m', 'p.m', '.', '.m', '..m'])} import {rng.choice([plain, f'({bracketed})'])}"
+            text = rng.choice(["", "x = 1; ", "if x: ", "import os\n"]) + line + rng.choice(["", "; y = 2", " # z"])
+            node = next(node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.ImportFrom))
+            origin = importlib.util.resolve_name("." * node.level + (node.module or ""), "top.sub")
+            found = [each for each in importers.from_imports(text, "top.sub") if each[0]]
+            self.assertEqual(found, [(origin, each.name, each.asname or each.name) for each in node.names], text)
 
     def test_the_first_program_of_any_script_is_seen(self):
         for rng in rounds():

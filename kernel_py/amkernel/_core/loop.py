@@ -87,7 +87,7 @@ def _spin_until(loop: asyncio.AbstractEventLoop, finished: Callable[[], object])
             continue  # asyncio lets these escape from a task, but they should end only that task
 
 
-def run_until_readable(descriptor: int, _seconds: None = None) -> None:
+def run_until_readable(descriptor: int) -> None:
     loop = make_current()
     woken: list[bool] = []
 

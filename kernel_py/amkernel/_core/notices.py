@@ -1,6 +1,6 @@
 """Sentences for the model, which go out with the next result."""
 
-_MAX_NOTICES = 8  # the Go side takes no more
+_MAX_NOTICES = 8
 _MAX_LENGTH = 1000
 _MAX_COUNTED = 10_000
 

@@ -20,7 +20,7 @@ def magic(name: str, line: str, body: str | None = None) -> object:
 
 
 def offer_ipython() -> None:
-    registry.offer_ipython(lambda: Use("get_ipython", "", None, parse))
+    registry.offer_ipython(parse)
 
 
 def shell(line: str) -> None:

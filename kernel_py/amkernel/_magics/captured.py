@@ -11,9 +11,12 @@ from typing import Any
 
 import amkernel
 from amkernel import _namespace
-from amkernel._core import streams
-from amkernel._magics.use import UsageError, Use
+from amkernel._core import notices, streams
+from amkernel._errors import UsageError
+from amkernel._magics.use import Use
 from amkernel._show import display
+
+_MAX_KEPT = 64 << 20
 
 
 class CapturedIO:
@@ -69,5 +72,7 @@ def _diverted(descriptor: int, kept: CapturedIO, name: str) -> Iterator[None]:
             streams.flush()
             os.dup2(pipe, descriptor)
             os.close(pipe)
+            if file.seek(0, os.SEEK_END) > _MAX_KEPT:
+                notices.add(f"%%capture kept only the first {_MAX_KEPT >> 20} MiB of {name}.")
             file.seek(0)
-            setattr(kept, name, file.read().decode("utf-8", "replace"))
+            setattr(kept, name, file.read(_MAX_KEPT).decode("utf-8", "replace"))

@@ -9,8 +9,9 @@ from typing import Any
 
 from amkernel import _namespace
 from amkernel._core import imports, notices, shell, streams
+from amkernel._errors import UsageError
 from amkernel._magics.lines import Lines
-from amkernel._magics.use import UsageError, Use
+from amkernel._magics.use import Use
 
 _PLAIN_PIP_INSTALL = re.compile(r"\s*(?:python3?\s+-m\s+|\{sys\.executable\}\s+-m\s+)?pip3?\s+(install\s[^|&;`$*]*)")
 _REDIRECTION = re.compile(r"\s\d?[<>]")

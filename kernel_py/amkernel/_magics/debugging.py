@@ -6,7 +6,8 @@ import pdb
 import sys
 
 from amkernel._core import stdin
-from amkernel._magics.use import UsageError, Use
+from amkernel._errors import UsageError
+from amkernel._magics.use import Use
 
 
 def debug(use: Use) -> None:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from amkernel import _namespace
-from amkernel._core import hooks, notices, sources
+from amkernel._core import compile, hooks, notices, sources
 from amkernel._magics.use import Use
 
 _core: Any = importlib.import_module("IPython.core.interactiveshell")
@@ -23,7 +23,7 @@ _COMMANDS = ("sc", "conda", "mamba", "micromamba", "uv", "script")
 class Shell(_core.InteractiveShell):  # type: ignore[misc]
     """Runs code and commands our way, and lets errors through to the cell."""
 
-    origin: Use
+    parse_notebook: compile.Parser
     _text = ""  # of the running cell
     ours: Callable[[Use], Callable[[Use], object] | None]
 
@@ -57,10 +57,10 @@ class Shell(_core.InteractiveShell):  # type: ignore[misc]
             raise error
 
     def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> object:
-        return self._run(self.origin.another(magic_name, line, None))
+        return self._run(Use(magic_name, line, None, self.parse_notebook))
 
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> object:
-        return self._run(self.origin.another(magic_name, line, cell))
+        return self._run(Use(magic_name, line, cell, self.parse_notebook))
 
     def system(self, cmd: str) -> None:
         self.run_line_magic("!", cmd)
@@ -71,7 +71,8 @@ class Shell(_core.InteractiveShell):  # type: ignore[misc]
 
     def run_cell(self, raw_cell: str, *_arguments: object, **_keywords: object) -> Any:
         result = _core.ExecutionResult(None)
-        result.result = self.origin.run(raw_cell, f"<IPython {len(sources.cells)}>")
+        use = Use("run_cell", "", None, self.parse_notebook)
+        result.result = use.run(raw_cell, f"<IPython {len(sources.cells)}>")
         return result
 
     def announce_cell(self, text: str, execution: int) -> None:
@@ -109,11 +110,12 @@ class Shell(_core.InteractiveShell):  # type: ignore[misc]
             return function(line, *([use.body] if use.is_cell else []), **keywords)
 
 
-def shell(use: Use, ours: Callable[[Use], Callable[[Use], object] | None]) -> Shell:
+def shell(parse_notebook: compile.Parser, ours: Callable[[Use], Callable[[Use], object] | None]) -> Shell:
     if not Shell.initialized():
-        _start().ours = ours
+        started = _start()
+        started.parse_notebook, started.ours = parse_notebook, ours
+        started.extension_manager.load_extension("IPython.extensions.storemagic")  # as IPython's own programs do
     running: Shell = Shell.instance()
-    running.origin = use
     return running
 
 

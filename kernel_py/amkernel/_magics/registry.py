@@ -8,10 +8,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from amkernel import _namespace
-from amkernel._core import notices, sources
+from amkernel._core import compile, notices, sources
+from amkernel._errors import UsageError
 from amkernel._history import magics as history
 from amkernel._magics import commands, reloading, system, timing, variables
-from amkernel._magics.use import UsageError, Use
+from amkernel._magics.use import Use
 
 if TYPE_CHECKING:
     from amkernel._magics.ipython import Shell
@@ -40,12 +41,12 @@ def objection(name: str) -> str | None:
     return f"{name} is not supported without IPython. Use Python for it, or first run: %pip install ipython"
 
 
-def offer_ipython(origin: Callable[[], Use]) -> None:
+def offer_ipython(parse_notebook: compile.Parser) -> None:
     """Define get_ipython, but only where it can work: code tests for the name to learn where it runs."""
 
     def get_ipython() -> Shell:
         """Return IPython's shell, which works on this kernel's variables."""
-        return _ipython(origin())
+        return _ipython(Use("get_ipython", "", None, parse_notebook))
 
     if _has_ipython():
         _namespace.variables.setdefault("get_ipython", _namespace.helpers.setdefault("get_ipython", get_ipython))
@@ -62,7 +63,7 @@ def _has_ipython() -> bool:
 def _ipython(use: Use) -> Shell:
     from amkernel._magics import ipython
 
-    return ipython.shell(use, _find)
+    return ipython.shell(use.parse_notebook, _find)
 
 
 def _nothing(_use: Use) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from amkernel._editing import autoreload as reloader
-from amkernel._magics.use import UsageError, Use
+from amkernel._errors import UsageError
+from amkernel._magics.use import Use
 
 _MODES = {
     **dict.fromkeys(("0", "off"), reloader.NEVER),

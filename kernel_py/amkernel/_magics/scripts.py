@@ -13,8 +13,9 @@ from typing import Any
 
 from amkernel import _namespace
 from amkernel._core import sources
+from amkernel._errors import UsageError
 from amkernel._magics.timing import Timer
-from amkernel._magics.use import UsageError, Use
+from amkernel._magics.use import Use
 
 
 def run(use: Use) -> object:

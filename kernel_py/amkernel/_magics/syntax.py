@@ -118,7 +118,7 @@ class _Unmasker(ast.NodeTransformer):
         if not isinstance(node, (ast.Expr, ast.Assign)) or node.lineno not in self._magics:
             return self.generic_visit(node)
         name, argument = self._magics[node.lineno]
-        if name == "time":
+        if name == "time" and not _MAGIC.match(argument):
             return self._timed(node, argument)
         assigned = isinstance(node, ast.Assign)
         node.value = _call("magic", node.value, "sx" if assigned and name == "!" else name, argument)

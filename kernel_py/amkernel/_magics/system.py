@@ -7,8 +7,9 @@ import re
 import sys
 
 from amkernel._core import secrets
+from amkernel._errors import UsageError
 from amkernel._magics.expansion import expand
-from amkernel._magics.use import UsageError, Use
+from amkernel._magics.use import Use
 
 _previous_directory = "."
 

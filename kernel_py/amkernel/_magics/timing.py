@@ -9,7 +9,8 @@ import time
 from typing import Any, TypeVar
 
 from amkernel._core import imports
-from amkernel._magics.use import UsageError, Use
+from amkernel._errors import UsageError
+from amkernel._magics.use import Use
 
 T = TypeVar("T")
 

@@ -13,11 +13,8 @@ from typing import Any
 
 from amkernel import _namespace
 from amkernel._core import compile, evaluate, sources, stacks
+from amkernel._errors import UsageError
 from amkernel._magics.expansion import expand
-
-
-class UsageError(ValueError):
-    """A magic was given what it cannot use."""
 
 
 class Use:
@@ -27,13 +24,13 @@ class Use:
         self.body = body or ""
         self.is_cell = body is not None
         self.frame = _users_frame()
-        self._parse_notebook = parse_notebook
+        self.parse_notebook = parse_notebook
 
     def __str__(self) -> str:
         return ("%%" if self.is_cell else "%") + self.name
 
     def another(self, name: str, line: str, body: str | None) -> Use:
-        return Use(name, line, body, self._parse_notebook)
+        return Use(name, line, body, self.parse_notebook)
 
     def scope(self) -> dict[str, Any]:
         """Return the variables that the magic's line can see."""
@@ -65,7 +62,7 @@ class Use:
 
     def run(self, text: str, filename: str) -> object:
         """Run text as a cell is run, and return its last value."""
-        return evaluate.run(compile.compile_cell(text, filename, self._parse_notebook), _namespace.variables)
+        return evaluate.run(compile.compile_cell(text, filename, self.parse_notebook), _namespace.variables)
 
     def compile_body(self) -> Callable[[], object]:
         """Return a function that runs the body, or a line magic's line, and returns its last value."""
@@ -83,7 +80,7 @@ class Use:
         text = "\n" * (self.frame.f_lineno - 1 + lines_below) + text
         whole = sources.cells.get(self.filename, text)
         try:
-            return compile.parse_cell(text, self.filename, self._parse_notebook)
+            return compile.parse_cell(text, self.filename, self.parse_notebook)
         finally:
             sources.remember(self.filename, whole)
 

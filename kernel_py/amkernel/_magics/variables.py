@@ -8,7 +8,8 @@ from typing import Any
 
 from amkernel import _namespace
 from amkernel._editing import postmortem
-from amkernel._magics.use import UsageError, Use
+from amkernel._errors import UsageError
+from amkernel._magics.use import Use
 
 _SIMPLE_TYPES = (bool, int, float, complex, type(None))
 

@@ -21,6 +21,7 @@ func TestOtherMagicsGoToIPython(t *testing.T) {
 	same(t, "the variables", c.Must("%who").Stdout, "n sys total\n")
 	c.Equal("total", "6")
 	c.Exec("%prun 1 / 0").Expect(t, "failed", "ZeroDivisionError")
+	c.Equal("%store total\ndel total\n%store -r total\ntotal", "6")
 	c.Exec("%no_such_magic").Expect(t, "failed", "UsageError")
 	harness.Contains(t, c.Equal("%load_ext absent\n%config InlineBackend.rc = {}\nn", "2").Notice(), "absent is not installed", "%config")
 	same(t, "displays", len(c.Must("%%html\n<b>42</b>").Displays), 1)
