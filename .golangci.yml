@@ -65,7 +65,7 @@ linters:
         reach:
           files: ["**/internal/reach/**", "!$test"]
           list-mode: lax
-          allow: [amkernel/internal/system, amkernel/internal/mcp/rpcline, amkernel/internal/proxy, amkernel/internal/cli/setup/confedit, amkernel/internal/reach]
+          allow: [amkernel/internal/system, amkernel/internal/output, amkernel/internal/run, amkernel/internal/govern, amkernel/internal/mcp/rpcline, amkernel/internal/proxy, amkernel/internal/cli/setup/confedit, amkernel/internal/reach]
           deny: *layers
         history:
           files: ["**/internal/history/**", "!$test"]
