@@ -147,7 +147,7 @@ test("the live page", async (t) => {
   await kernel.run('progress = display("not begun", display_id=True)', "Progress");
   await kernel.run('progress.update("finished")');
   await cellOf(page, "Progress").locator(".outputs").getByText("finished").waitFor();
-  await kernel.call({ code: "progress", restore: true });
+  assert.ok((await kernel.call({ code: "", restore: true })).structuredContent?.restored);
   await page.locator(".undone", { hasText: "progress.update" }).waitFor();
 
   await kernel.call({ code: "6 * 7", kernel: "other", title: "Elsewhere" });

@@ -47,7 +47,7 @@ export async function listen(handle) {
 export const cellOf = (page, title) => page.locator(".cell", { has: page.getByRole("heading", { name: title, exact: true }) });
 
 export async function frameOf(place) {
-  await place.scrollIntoViewIfNeeded();
+  await place.locator(".framed").scrollIntoViewIfNeeded();
   await place.locator(".framed[data-state]").waitFor();
   assert.equal(await place.locator(".framed").getAttribute("data-state"), "drawn", await place.innerText());
   return place.frameLocator("iframe");

@@ -7,7 +7,7 @@ const page = await browser.newPage();
 await page.addInitScript((cells) => {
   const frame = () => new Promise(requestAnimationFrame);
   async function whenThereAre(count) {
-    while ((document.getElementById("cells")?.childElementCount ?? 0) < count) await frame();
+    while (document.getElementsByClassName("cell").length < count) await frame();
     await frame();
     return performance.now();
   }

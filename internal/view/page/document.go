@@ -45,7 +45,7 @@ func (m *markup) head(title, policy string, styles ...string) {
 	for _, name := range styles {
 		m.WriteString(asset(name))
 	}
-	m.WriteString("</style></head><body>")
+	m.close("style", "head")
 }
 
 func (m *markup) foot(script string) {
@@ -55,7 +55,8 @@ func (m *markup) foot(script string) {
 }
 
 // layout opens the report or the live page, as far as the inside of its header.
-func (m *markup) layout(live bool) {
+func (m *markup) layout(live, long bool) {
+	m.open("body", "class", when(long, "long"))
 	m.WriteString(`<header id="bar"><button id="menu" class="button" aria-controls="side" aria-expanded="false">Menu</button>` +
 		`<span class="brand">` + when(live, "amkernel") + `</span>` +
 		`<input id="search" type="search" placeholder="Search" aria-label="Search the cells" aria-keyshortcuts="/">`)
@@ -77,7 +78,7 @@ const headerEnd = `<p id="matches" role="status"></p></header>`
 func Live() string {
 	var m markup
 	m.head("amkernel", policy+"; connect-src 'self'", "outputs.css", "page.css")
-	m.layout(true)
+	m.layout(true, false)
 	m.WriteString(`<h1></h1><p id="summary"></p>` + headerEnd + `<noscript>The live page needs JavaScript.</noscript>` +
 		`<p id="trouble" role="alert" hidden></p><p id="empty" hidden></p><div id="cells"></div></main></div>`)
 	m.foot("live.js")
@@ -88,7 +89,7 @@ func Live() string {
 func App() string {
 	var m markup
 	m.head("amkernel", policy, "outputs.css")
-	m.WriteString(`<div id="cells"></div>`)
+	m.WriteString(`<body><div id="cells"></div>`)
 	m.foot("app.js")
 	return m.String()
 }

@@ -124,6 +124,6 @@ func TestReportTellsNoPath(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got := file.String(); strings.Contains(got, "private") || !strings.Contains(got, "<h1>sales</h1>") || !strings.Contains(got, "no cells to show") {
-		t.Errorf("got %s", got[strings.Index(got, "<body>"):][:1500])
+		t.Errorf("got %s", got[strings.Index(got, "<main>"):][:500])
 	}
 }

@@ -6,8 +6,16 @@ import (
 	"encoding/base64"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"amkernel/internal/output/record"
+)
+
+// In a long page only the groups of cells near the screen are laid out. Watching each cell would slow every frame.
+// reading.js has the same numbers.
+const (
+	longPage   = 100
+	groupCells = 20
 )
 
 // A Report is cells to be written as one file that needs nothing else.
@@ -23,7 +31,7 @@ func WriteReport(to io.Writer, r Report) error {
 	var m markup
 	title := cmp.Or(r.Title, filepath.Base(cmp.Or(r.Workspace, "Report")))
 	m.head(title, policy, "outputs.css", "page.css")
-	m.layout(false)
+	m.layout(false, len(r.Cells) > longPage)
 	m.leaf("h1", title)
 	m.summary(r)
 	m.WriteString(headerEnd + when(len(r.Cells) == 0, `<p id="empty">There are no cells to show.</p>`) + `<div id="cells">`)
@@ -38,8 +46,12 @@ func WriteReport(to io.Writer, r Report) error {
 		}
 		return key
 	}}
-	for i := range r.Cells {
-		_, _ = out.WriteString(Cell(&r.Cells[i], options) + "\n")
+	for group := range slices.Chunk(r.Cells, groupCells) {
+		_, _ = out.WriteString(`<div class="group">`)
+		for i := range group {
+			_, _ = out.WriteString(Cell(&group[i], options) + "\n")
+		}
+		_, _ = out.WriteString("</div>")
 	}
 	_, _ = out.WriteString("</div></main></div>\n")
 	for _, key := range keys {

@@ -26,7 +26,7 @@ def readable(html: bytes | memoryview) -> str:
             reader.feed(text[start : start + 8192])
         if not cut:
             reader.close()
-    except (AssertionError, NotImplementedError):  # how the parser refuses an odd declaration
+    except (AssertionError, NotImplementedError, ValueError):  # how the parser refuses odd declarations and numbers
         cut = True
     said = "\n".join(line.rstrip() for line in "".join(reader.pieces).splitlines() if line.strip())
     if cut or len(said) > _LONGEST_TEXT:

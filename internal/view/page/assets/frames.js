@@ -10,6 +10,7 @@ const frameStyle = `
   html { font: 14px/1.5 system-ui, sans-serif; color: #1d2127; background: #fff; }
   body { margin: 0; padding: 8px 12px; display: flow-root; }
   body:has(> #chart) { padding: 8px; }
+  #chart { width: 100%; }
   img, video { max-width: 100%; }
   table { border-collapse: collapse; font-variant-numeric: tabular-nums; border: 0; }
   th, td { padding: 4px 10px; text-align: right; border: 0; border-bottom: 1px solid #e4e6ea; }
@@ -20,7 +21,8 @@ const frameOpening = `<!doctype html><meta charset="utf-8"><meta http-equiv="Con
 <meta http-equiv="x-dns-prefetch-control" content="off"><style>${frameStyle}</style><${"script"}>(${insideFrame})()</${"script"}>`;
 
 const tallestFrame = 2400;
-const mostFrames = 24; // each holds its own copy of a library, and browsers limit WebGL contexts
+const drawingWait = 5000; // after which the next frame need not wait for this one
+const mostFrames = 16; // each holds its own copy of a library, and browsers limit WebGL contexts
 
 const mounted = new Map(); // figure -> {frame, hear, settled}, the longest unseen first
 const chartScripts = new Map();
@@ -57,6 +59,7 @@ function startFrame(door, figure) {
   let chart;
   const settled = new Promise((resolve) => {
     settle = resolve;
+    setTimeout(resolve, drawingWait);
   });
   const conclude = (state) => {
     figure.dataset.state = state;

@@ -29,6 +29,8 @@ export function insideFrame() {
     }
   }
 
+  const plotlyConfig = { displaylogo: false, responsive: true, modeBarButtonsToRemove: ["toImage"] }; // a frame cannot download
+
   const libraries = {
     async plotly(target, { data = [], layout = {}, frames, config }) {
       const solid = /gl$|3d$|^(surface|cone|streamtube|volume|isosurface|splom|parcoords)$/;
@@ -37,7 +39,7 @@ export function insideFrame() {
         if (data.some((trace) => solid.test(trace.type))) throw new Error("it needs WebGL, which is not available here");
       }
       target.style.height = `${layout.height ?? 450}px`;
-      await Plotly.newPlot(target, { data, layout, frames, config: { displaylogo: false, responsive: true, ...config } });
+      await Plotly.newPlot(target, { data, layout, frames, config: { ...plotlyConfig, ...config } });
     },
     vega: (target, spec) => vegaEmbed(target, spec, { ast: true, actions: false, renderer: "svg" }),
     bokeh: (target, item) => Bokeh.embed.embed_item(item, target.id),

@@ -1,7 +1,7 @@
 // The live page: follows one session of the history, by asking its server what is new.
 import { counted, element, find, findAll, saveInBrowser } from "./dom.js";
 import { enliven } from "./outputs.js";
-import { applyUpdates, cellsChanged, localTime, localTimes, showsCode, startReading } from "./reading.js";
+import { allCells, appendCell, applyUpdates, cellsChanged, localTime, localTimes, showsCode, startReading } from "./reading.js";
 
 const pause = 350;
 const listEvery = 3000;
@@ -66,7 +66,7 @@ function putCell(markup) {
     patchOutputs(find(".outputs", old), find(".outputs", fresh));
   } else {
     find(".code", fresh)?.toggleAttribute("open", showsCode());
-    find("#cells").append(fresh);
+    appendCell(fresh);
   }
   outputs.watch(old ?? fresh);
   if (!running) applyUpdates(old ?? fresh, outputs);
@@ -103,10 +103,7 @@ function describe({ workspace, session }) {
   seen.title = workspace;
   document.title = `${workspace} · amkernel`;
   say("h1", workspace);
-  say(
-    "#summary",
-    session ? `Kernel ${session.kernel} · ${counted(find("#cells").childElementCount, "cell")} · ${session.live ? "live" : "ended"}` : "",
-  );
+  say("#summary", session ? `Kernel ${session.kernel} · ${counted(allCells().length, "cell")} · ${session.live ? "live" : "ended"}` : "");
   const empty = !find("#cells").firstChild;
   say(
     "#empty",

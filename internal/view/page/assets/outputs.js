@@ -21,33 +21,31 @@ async function download(door, button) {
   }
 }
 
-// Returns {watch, wake}: the first wakes a cell whenever it is near, the second at once.
+const sleepers = (within) => findAll(".framed, img[data-blob]:not([src])", within);
+
+// Returns {watch, wake}. The first wakes each output of a cell whenever it is near; the second wakes them all, in turn.
 export function enliven(door) {
   const near = new Set();
-  const waiting = new Set();
   let timer;
 
-  const wake = (cell) =>
-    Promise.all([
-      ...findAll("img[data-blob]:not([src])", cell).map((image) => loadPicture(door, image)),
-      ...findAll(".framed", cell).map((figure) => mountFrame(door, figure)),
-    ]);
+  const wakeOne = (output) => (output.tagName === "IMG" ? loadPicture(door, output) : mountFrame(door, output));
 
-  // Cells that only fly past during a scroll are never woken.
-  function wakeWaiting() {
+  // Outputs that only fly past during a scroll are never woken.
+  function wakeNear() {
     timer = undefined;
-    for (const cell of waiting) if (near.has(cell)) wake(cell);
-    waiting.clear();
-    trimFrames((figure) => near.has(figure.closest(".cell")));
+    for (const output of near) {
+      if (output.isConnected) wakeOne(output);
+      if (output.isConnected && output.tagName !== "IMG") continue;
+      near.delete(output);
+      observer.unobserve(output);
+    }
+    trimFrames((figure) => near.has(figure));
   }
 
   const observer = new IntersectionObserver(
     (entries) => {
-      for (const { target, isIntersecting } of entries) {
-        if (isIntersecting) waiting.add(target);
-        near[isIntersecting ? "add" : "delete"](target);
-      }
-      if (!timer) timer = setTimeout(wakeWaiting, 100);
+      for (const { target, isIntersecting } of entries) near[isIntersecting ? "add" : "delete"](target);
+      if (!timer) timer = setTimeout(wakeNear, 100);
     },
     { rootMargin: "100% 0px" },
   );
@@ -58,9 +56,12 @@ export function enliven(door) {
     else if (button) useTable(door, button.closest(".table"), button);
   });
 
-  function watch(cell) {
-    observer.unobserve(cell); // so that a cell that has changed is reported again
-    if (cell.querySelector(".framed, img[data-blob]")) observer.observe(cell);
-  }
-  return { watch, wake };
+  return {
+    watch(cell) {
+      for (const output of sleepers(cell)) observer.observe(output);
+    },
+    async wake(within) {
+      for (const output of sleepers(within)) await wakeOne(output);
+    },
+  };
 }

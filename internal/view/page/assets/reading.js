@@ -1,11 +1,18 @@
 // What the report and the live page have around their cells: contents, search, folding, theme, keys and printing.
 import { counted, element, find, findAll } from "./dom.js";
 
-const longPage = 100; // cells, past which only those on screen are laid out
+const longPage = 100; // these two are explained in report.go
+const groupCells = 20;
 const mostMarks = 2000;
 const printWait = 20_000;
 
-const allCells = () => findAll("#cells > .cell");
+export const allCells = () => [...document.getElementsByClassName("cell")];
+
+export function appendCell(cell) {
+  const last = find("#cells").lastElementChild;
+  if (last?.childElementCount < groupCells) last.append(cell);
+  else find("#cells").append(element("div", { className: "group" }, cell));
+}
 
 function markMatches(cells, query) {
   const ranges = [];
@@ -26,6 +33,7 @@ function search() {
   const cells = allCells();
   const has = (part) => part?.textContent.toLowerCase().includes(query);
   for (const cell of cells) cell.hidden = Boolean(query) && !has(cell);
+  for (const group of find("#cells").children) group.hidden = [...group.children].every((cell) => cell.hidden);
   const matching = query ? cells.filter((cell) => !cell.hidden) : [];
   for (const cell of matching) if (has(find(".code pre", cell))) find(".code", cell).open = true;
   markMatches(matching, query);
@@ -76,8 +84,7 @@ function step(by) {
 // The browser prints at once, so what is not drawn yet is drawn first.
 async function printAll(outputs) {
   document.body.classList.remove("long");
-  const drawn = Promise.all(allCells().map(outputs.wake));
-  await Promise.race([drawn, new Promise((resolve) => setTimeout(resolve, printWait))]);
+  await Promise.race([outputs.wake(document), new Promise((resolve) => setTimeout(resolve, printWait))]);
   print();
   cellsChanged();
 }

@@ -16,6 +16,4 @@ for (const cell of findAll(".cell")) {
   applyUpdates(cell, outputs);
   outputs.watch(cell);
 }
-if (findAll(".framed").length <= drawnAhead && !document.body.classList.contains("long")) {
-  for (const cell of findAll(".cell")) await outputs.wake(cell);
-}
+if (findAll(".framed").length <= drawnAhead && !document.body.classList.contains("long")) outputs.wake(document);
