@@ -2,7 +2,6 @@ package app
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -54,7 +53,7 @@ func (s Shelf) Drop(session string) {
 func (s Shelf) Open(session string) (checkpoint.Stored, error) {
 	found, err := s.store.Find(session)
 	if err != nil {
-		return checkpoint.Stored{}, fmt.Errorf("its variables are gone from the history, as after `amkernel forget`: %w", err)
+		return checkpoint.Stored{}, err
 	}
 	return stored(found.UseState())
 }

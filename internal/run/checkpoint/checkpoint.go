@@ -5,6 +5,7 @@ package checkpoint
 import (
 	"fmt"
 	"log/slog"
+	"time"
 
 	"amkernel/internal/output/record"
 	"amkernel/internal/system/files"
@@ -24,6 +25,14 @@ func (m Mode) Method() Mode {
 		return "auto"
 	}
 	return m
+}
+
+// LastChance is how long a reset, a restore or an orderly exit waits for the state that it ends to be kept.
+func (m Mode) LastChance() time.Duration {
+	if m == Always {
+		return 30 * time.Second
+	}
+	return 3 * time.Second
 }
 
 // Previous is the reference to the state of the kernel's last session.

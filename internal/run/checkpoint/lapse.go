@@ -40,10 +40,10 @@ func (l *lapses) judge(began, newest *Checkpoint, took time.Duration) []string {
 		return nil
 	}
 	l.told = true
-	cost := "lose all variables"
+	cost := "lost all variables"
 	if newest != nil {
-		cost = "go back to the variables as they were " + newest.String()
+		cost = "gone back to the variables as they were " + newest.String()
 	}
-	return []string{fmt.Sprintf("Checkpoints have lapsed: a crash in this cell would have had to %s. There is none of execution %d, as %s.",
+	return []string{fmt.Sprintf("Checkpoints have lapsed: a crash in this cell would have %s. There is none of execution %d, as %s.",
 		cost, began.Execution, began.missing)}
 }

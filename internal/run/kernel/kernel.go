@@ -14,9 +14,6 @@ import (
 	"amkernel/internal/run/frame"
 )
 
-// lastSave is how long an orderly exit waits for the variables to reach the disk.
-const lastSave = 3 * time.Second
-
 // State is what a kernel has between cells.
 type State string
 
@@ -229,7 +226,7 @@ func (k *Kernel) forget() *process {
 
 // Close ends the process, giving an idle one time to exit normally. The record holds what it wrote last.
 func (k *Kernel) Close() (*record.Record, error) {
-	ctx, cancel := k.within(lastSave, 2*abortGrace)
+	ctx, cancel := k.within(k.config.Checkpoints.Mode.LastChance(), 2*abortGrace)
 	defer cancel()
 	k.flush()
 	shelved := make(chan error, 1)

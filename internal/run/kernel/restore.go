@@ -112,7 +112,7 @@ func (k *Kernel) goOnFrom(c *checkpoint.Checkpoint, p *process, head *loaded) {
 
 // flush gives an idle process that is about to end a moment to leave a checkpoint.
 func (k *Kernel) flush() {
-	ctx, cancel := k.within(exitGrace, abortGrace)
+	ctx, cancel := k.within(k.config.Checkpoints.Mode.LastChance(), abortGrace)
 	defer cancel()
 	k.timeline.Flush(ctx)
 }

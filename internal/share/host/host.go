@@ -41,28 +41,31 @@ type Shelf interface {
 
 type host struct {
 	Config
-	log     *slog.Logger
-	resumed map[string]string // by kernel, the session that the last host saved
-	started time.Time
-	socket  os.FileInfo
-	stopped chan struct{} // closed once there is nothing left but to exit
+	log       *slog.Logger
+	resumed   map[string]string // by kernel, the session that the last host saved
+	forgotten []string          // kernels that it saved, whose variables have been removed since
+	started   time.Time
+	socket    os.FileInfo
+	stopped   chan struct{} // closed once there is nothing left but to exit
 
 	// gate is held for writing from the start of a stop, for ever if that succeeds.
 	// Those who wait at it then see the host hang up, and start its successor.
 	gate sync.RWMutex
 
-	mu          sync.Mutex
-	attachments []*attachment
-	idle        *time.Timer
-	manifest    store.Manifest
-	afterDeath  bool            // the last host did not stop in order
-	told        map[string]bool // agents that have been told so
+	mu            sync.Mutex
+	attachments   []*attachment
+	idle          *time.Timer
+	manifest      store.Manifest
+	afterDeath    bool            // the last host did not stop in order
+	told          map[string]bool // agents that have been told so
+	toldForgotten map[string]bool
 }
 
 // Run hosts a server until it is stopped. The end of ctx stops it as `amkernel stop` does.
 // The process must exit afterwards: that releases the lock and those who wait.
 func Run(ctx context.Context, inherited *Inheritance, config Config) error {
-	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{}), resumed: map[string]string{}, told: map[string]bool{}}
+	h := &host{Config: config, log: config.Server.Log, started: time.Now(), stopped: make(chan struct{})}
+	h.resumed, h.told, h.toldForgotten = map[string]string{}, map[string]bool{}, map[string]bool{}
 	h.socket, _ = os.Stat(h.Share.Path(store.SocketFile))
 	if err := h.resume(); err != nil {
 		return errors.Join(err, h.Close())

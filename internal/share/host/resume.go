@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"amkernel/internal/run/checkpoint"
@@ -56,23 +57,24 @@ func (h *host) loadSaved() error {
 }
 
 func (h *host) inherit(name string) error {
-	session, unreadable := h.Share.ReadKernel(name)
-	if errors.Is(unreadable, store.ErrInline) {
-		var err error
-		if session, err = h.takeIn(name); err != nil {
-			return err
-		}
-		unreadable = nil
+	session, err := h.Share.ReadKernel(name)
+	if errors.Is(err, store.ErrInline) {
+		session, err = h.takeIn(name)
 	}
+	if err != nil {
+		return fmt.Errorf("%w; removing that file gives up only this kernel", err)
+	}
+	stored, err := h.Shelf.Open(session)
+	if err != nil {
+		h.forgotten = append(h.forgotten, name)
+		h.log.Info("a saved kernel is gone", "kernel", name, "error", err)
+		return os.Remove(h.Share.KernelPath(name))
+	}
+	stored.Done()
 	h.resumed[name] = session
 	return h.Server.Scheduler.Resume(name, kernel.Inheritance{
 		Session: session,
-		Open: func() (checkpoint.Stored, error) {
-			if unreadable != nil {
-				return checkpoint.Stored{}, unreadable
-			}
-			return h.Shelf.Open(session)
-		},
+		Open:    func() (checkpoint.Stored, error) { return h.Shelf.Open(session) },
 		MovedOn: func() { _ = os.Remove(h.Share.KernelPath(name)) },
 		Release: func() { h.Shelf.Release(session) },
 	})
@@ -83,7 +85,7 @@ func (h *host) takeIn(name string) (session string, err error) {
 	settings := h.manifest.Settings
 	place := checkpoint.Place{Workspace: settings.Get(store.Workspace), Kernel: name, Python: settings.Get(store.Interpreter)}
 	if session, err = h.Shelf.TakeIn(h.Share.KernelPath(name), place, h.Share.Holder()); err != nil {
-		return "", err
+		return "", fmt.Errorf("%s: %w", h.Share.KernelPath(name), err)
 	}
 	return session, h.noteKernel(name, session)
 }
@@ -101,6 +103,11 @@ func (h *host) prune() {
 
 // reportLoss tells an agent, once, if the state that it may expect is gone. The caller holds h.mu.
 func (h *host) reportLoss(agent, knownLineage string) {
+	if len(h.forgotten) > 0 && !h.toldForgotten[agent] {
+		h.toldForgotten[agent] = true
+		h.Server.Scheduler.Mailbox.Notify(agent, fmt.Sprintf("These kernels start afresh, since their saved variables are no longer "+
+			"in the history, as after `amkernel forget`: %s.", strings.Join(h.forgotten, ", ")))
+	}
 	replaced := knownLineage != "" && knownLineage != h.manifest.Lineage
 	if !replaced && (!h.afterDeath || h.told[agent]) {
 		return

@@ -61,7 +61,7 @@ func TestAResetCanBeUndone(t *testing.T) {
 func TestTheNextServerCarriesOn(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
-	first := m.Serve()
+	first := m.Serve("--checkpoint", "always")
 	harness.Contains(t, restoreTo(first, "previous", "").Expect(t, "failed", "RestoreError").Text(), "no checkpoint")
 	first.Must("x = [1]")
 	first.Close()

@@ -201,3 +201,11 @@ func TestWhatDidNotResumeIsKeptUntilDiscarded(t *testing.T) {
 		return nil
 	})
 }
+
+func TestAForgottenKernelStartsAfresh(t *testing.T) {
+	s := newSite(t)
+	s.must("exec", "--share", name, "x = 1")
+	s.must("stop", name)
+	s.must("forget", "--all")
+	harness.Contains(t, s.join("a").Equal("'x' in globals()", "false").Notice(), "afresh", "forget")
+}
