@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from amkernel._core import streams
-
 _LOOP_IS_RUNNING = (
     "cannot be called from a running event loop",
     "event loop is already running",
@@ -23,6 +21,4 @@ def hint(error: BaseException, message: str) -> str:
         return "\nA cell is not a file. Start from the working directory instead: os.getcwd() or Path.cwd()."
     if isinstance(error, NameError) and "'get_ipython'" in message:
         return "\nIt needs IPython: %pip install ipython. Common magics, such as !ls and %timeit, work without it."
-    if type(error).__name__ == "BdbQuit" and streams.interactive is None:
-        return f"The debugger ended at once: {streams.NO_INPUT}."
     return ""

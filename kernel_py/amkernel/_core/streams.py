@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-NO_INPUT = "this cell has no input. Call again with `stdin` set to the lines to type"
+_NO_INPUT = "this cell has no input. Call again with `stdin` set to the lines to type"
 
 interactive: Any = None  # the running cell's stdin.Input, if it has one
 
@@ -109,13 +109,13 @@ def _input(prompt: object = "", /) -> str:
         if sys.stdin is not sys.__stdin__:
             raise
     if for_debugger:  # which swallows the error
-        notices.add(f"The debugger ended at once: {NO_INPUT}.")
-    raise EOFError(f"input() has nothing to read: {NO_INPUT}")
+        notices.add(f"The debugger ended at once: {_NO_INPUT}.")
+    raise EOFError(f"input() has nothing to read: {_NO_INPUT}")
 
 
 def _breakpoint(*_arguments: object, **_keywords: object) -> None:
     if interactive is None:
-        raise EOFError(f"breakpoint() has no commands to read: {NO_INPUT}, such as `p x`, `next` and `continue`")
+        raise EOFError(f"breakpoint() has no commands to read: {_NO_INPUT}, such as `p x`, `next` and `continue`")
     imports.load("pdb").Pdb().set_trace(sys._getframe(1))
 
 
