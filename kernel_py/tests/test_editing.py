@@ -175,6 +175,31 @@ class Patching(EditingTest):
         self.assertIn("1 / 0", done.stderr)
         self.assertIn("1 / 0", done.json)
 
+    def test_a_file_that_is_run_as_well_as_imported(self):
+        self.save("m.py", "N = 1")
+        self.cell("import m, runpy")
+        for number, code in enumerate(("%run m.py", "%run -m m", "runpy.run_path('m.py')", "%run -m m")):
+            self.save("m.py", f"N = {number} / 0")
+            self.assertIn(f"N = {number} / 0", self.failure(code, "ZeroDivisionError").traceback)
+
+    def test_a_cache_of_another_kind(self):
+        self.save(
+            "m.py", "class cache:\n def __init__(s, f): s.kept = f\n def __call__(s): pass\n@cache\ndef f(): return 1"
+        )
+        self.cell("import m")
+        self.edit("return 1", "return 2")
+        self.check("0", 0, "^Updated f", "@cache on f may keep the old f")
+
+    def test_files_as_editors_save_them(self):
+        for index, (start, newline, encoding) in enumerate(
+            (("", "\r\n", "utf-8-sig"), ("# coding: cp1252\n", "\n", "cp1252"), ("\f\n", "\r", "utf-8"))
+        ):
+            path = self.workspace / f"m{index}.py"
+            path.write_bytes(f"{start}def f():\n\treturn 'é'".replace("\n", newline).encode(encoding))
+            self.cell(f"from m{index} import f")
+            path.write_bytes(f"{start}def f():\n\treturn 'è' + 1".replace("\n", newline).encode(encoding))
+            self.assertIn("in f\n    return 'è' + 1", self.failure("f()", "TypeError").traceback)
+
     def test_modules_from_elsewhere(self):
         self.save("project/src/shop/__init__.py", "from .prices import tax")
         self.save("project/src/shop/prices.py", "def tax(): return 1")

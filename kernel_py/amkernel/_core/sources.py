@@ -46,6 +46,10 @@ def note_writing() -> None:
         listener()
 
 
+def is_recorded(filename: str) -> bool:
+    return filename in _versions
+
+
 def latest(filename: str) -> bytes:
     return _versions[filename][-1][1]
 

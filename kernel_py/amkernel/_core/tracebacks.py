@@ -73,6 +73,8 @@ def _name_of_source(code: CodeType) -> str:
     """Return a name under which linecache has the code's own source."""
     source = sources.that_ran(code)
     if source is None:
+        if sources.is_recorded(code.co_filename):  # compiled by other means, so the file is the best guess
+            linecache.cache.pop(code.co_filename, None)
         return code.co_filename
     name = code.co_filename + ("" if source == sources.latest(code.co_filename) else " (before an edit)")
     show_as_it_ran(name, source)

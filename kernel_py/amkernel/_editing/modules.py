@@ -89,12 +89,17 @@ class Watched:
 watched: dict[tuple[str, str], Watched] = {}  # by module name and path
 
 
-def load(module: ModuleType, loader: SourceFileLoader, from_cache: Callable[[], CodeType | None]) -> CodeType | None:
-    """Return the code for a module that is about to run, and watch its file."""
-    fresh = Watched(module, os.path.abspath(loader.path))
+def load(
+    module: ModuleType | None, loader: SourceFileLoader, from_cache: Callable[[], CodeType | None]
+) -> CodeType | None:
+    """Return the code for a module that is about to run, and watch its file. runpy runs code without a module."""
+    fresh = Watched(module or type(sys)(loader.name), os.path.abspath(loader.path))
     status = fresh.read()
     source = fresh.on_disk or b""
     code = from_cache() if _cache_is_safe(loader.path, status) else loader.source_to_code(source, loader.path)
+    if module is None:
+        fresh.now_runs(code, source)
+        return code
     entry = watched.get((fresh.name, fresh.path))
     if entry is not None and entry.module() is module:
         entry.replaced = entry.replaced or (dict(vars(module)), entry.source)

@@ -223,7 +223,8 @@ def _consequences(origin: Watched, changed: list[Definition], whole: Outline) ->
                 cache.cache_clear()
             is_seen = any(type(each) is FunctionType and each.__code__.co_name == user.node.name for each in layers)
             is_opaque = user is definition and not is_seen or any(map(live.keeps_results, layers)) or _compiles(layers)
-            if not user.is_plain and is_opaque:
+            is_bound = bool(layers) and layers[0] is not None
+            if is_opaque and (is_bound or not user.is_plain):
                 found.append((entry, f"@{user.decorators[0]} on {user.qualname} may keep the old {name}"))
     return found
 

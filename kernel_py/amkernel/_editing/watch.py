@@ -26,14 +26,14 @@ def install() -> None:
 
 
 def _get_watched_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
-    caller = sys._getframe(1)
-    is_ours = type(loader) is SourceFileLoader and stacks.is_users(loader.path)
-    if not is_ours or caller.f_code.co_name != "exec_module" or "module" not in caller.f_locals:
+    if type(loader) is not SourceFileLoader or not stacks.is_users(loader.path):
         return _get_code(loader, fullname)
     from amkernel._editing import autoreload, modules
 
     autoreload.start()
-    return modules.load(caller.f_locals["module"], loader, lambda: _get_code(loader, fullname))
+    caller = sys._getframe(1)
+    module = caller.f_locals.get("module") if caller.f_code.co_name == "exec_module" else None
+    return modules.load(module, loader, lambda: _get_code(loader, fullname))
 
 
 def _adopt_others(_report: dict[str, Any]) -> None:
