@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import graphlib
 import os
 import sys
 from typing import Any
@@ -20,6 +21,11 @@ UNION ALL SELECT database_name, view_name FROM duckdb_views() WHERE NOT internal
 UNION ALL SELECT database_name, sequence_name FROM duckdb_sequences()
 UNION ALL SELECT database_name, type_name FROM duckdb_types() WHERE NOT internal
 UNION ALL SELECT database_name, schema_name FROM duckdb_schemas() WHERE NOT internal
+"""
+_TABLES = "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = ?"
+_FOREIGN_KEYS = """
+SELECT schema_name, table_name, referenced_table FROM duckdb_constraints()
+WHERE database_name = ? AND constraint_type = 'FOREIGN KEY'
 """
 _MACROS = "UNION ALL SELECT database_name, function_name FROM duckdb_functions() WHERE NOT internal"
 _MAKES_TEMPORARY = r"""\btemp(?:orary)?\s+(?:table|view|macro)\b|\.register\(\s*["']|["']\s*begin\b|\.begin\("""
@@ -120,10 +126,28 @@ def _literal(text: str) -> str:
 
 def _copy(connection: Any, path: str, source: str, target: str) -> None:
     connection.execute(f"ATTACH {_literal(path)} AS {_ALIAS}")
+    command = f"COPY FROM DATABASE {_quoted(source)} TO {_quoted(target)}"
     try:
-        connection.execute(f"COPY FROM DATABASE {_quoted(source)} TO {_quoted(target)}")
+        if connection.execute(_FOREIGN_KEYS, [source]).fetchall():
+            connection.execute(f"{command} (SCHEMA)")
+            _copy_rows(connection, source, target)
+        else:
+            connection.execute(command)
     finally:
         connection.execute(f"DETACH {_ALIAS}")
+
+
+def _copy_rows(connection: Any, source: str, target: str) -> None:
+    """DuckDB's own copy may fill a table before the one that it refers to."""
+    order: graphlib.TopologicalSorter[tuple[str, str]] = graphlib.TopologicalSorter()
+    for table in connection.execute(_TABLES, [source]).fetchall():
+        order.add(table)
+    for schema, table, parent in connection.execute(_FOREIGN_KEYS, [source]).fetchall():
+        if parent != table:
+            order.add((schema, table), (schema, parent))
+    for schema, table in order.static_order():
+        name = f"{_quoted(schema)}.{_quoted(table)}"
+        connection.execute(f"INSERT INTO {_quoted(target)}.{name} FROM {_quoted(source)}.{name}")
 
 
 def closed(duckdb: Any) -> Any:
