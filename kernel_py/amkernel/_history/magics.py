@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 
+from amkernel._errors import UsageError
 from amkernel._history import asking
-from amkernel._magics.use import UsageError, Use
+from amkernel._magics.use import Use
 
 _rerunning: list[str] = []  # the ids of the cells that are being run again, outermost first
 
