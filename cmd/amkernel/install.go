@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"amkernel/internal/cli/setup"
+	"amkernel/internal/reach/mcpconfig"
 )
 
 type clientFlags struct {
@@ -43,9 +44,13 @@ func (c *installCommand) Run(parsed *kong.Context) error {
 	}
 	request, variables := setup.Request(c.clientFlags), setup.NeededVariables(parsed.Kong)
 	if c.OtherServers {
-		if flags, variables, err = request.WithOtherServers(flags, variables); err != nil {
+		own, err := request.OwnFile()
+		if err != nil {
 			return err
 		}
+		others, _ := mcpconfig.Load([]string{own.Path}, own.Project) // Install makes the file, or says what is wrong with it
+		flags = append(flags, setup.Flag{Name: "--mcp-config", Value: own.Path, HasValue: true, IsPath: true})
+		variables = append(variables, others.Needed...)
 	}
 	return setup.Install(os.Stdout, request, flags, variables)
 }

@@ -11,7 +11,6 @@ import (
 
 	"amkernel/internal/cli/setup/confedit"
 	"amkernel/internal/python/workspace"
-	"amkernel/internal/reach/mcpconfig"
 )
 
 // A Request says which file to change.
@@ -66,22 +65,13 @@ func Install(out io.Writer, request Request, flags []Flag, variables []string) e
 	return nil
 }
 
-// WithOtherServers points --mcp-config at the client's own file, and adds the variables that the servers in it refer to.
-func (r Request) WithOtherServers(flags []Flag, variables []string) ([]Flag, []string, error) {
+// OwnFile returns the file that the request would change, for an entry that is to name it.
+func (r Request) OwnFile() (Target, error) {
 	target, err := r.target()
-	if err == nil {
-		err = target.checkLiteral(target.Path)
-	}
 	if err != nil {
-		return nil, nil, err
+		return target, err
 	}
-	config, _ := mcpconfig.Load([]string{target.Path}, target.Project) // Install makes the file, or says what is wrong with it
-	for _, name := range config.Needed {
-		if !slices.Contains(variables, name) {
-			variables = append(variables, name)
-		}
-	}
-	return append(flags, Flag{"--mcp-config", target.Path, true, true}), variables, nil
+	return target, target.checkLiteral(target.Path)
 }
 
 // Uninstall removes amkernel's entry, and tells out what it did.

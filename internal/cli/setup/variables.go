@@ -61,7 +61,7 @@ func (t Target) forward(document *confedit.Document, names []string) error {
 	items = slices.Clone(items)
 	for _, name := range names {
 		if !slices.Contains(present, name) {
-			items = append(items, name)
+			items, present = append(items, name), append(present, name)
 		}
 	}
 	return document.Set(items, t.serversKey, entryName, t.forwardKey)

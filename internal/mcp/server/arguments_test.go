@@ -10,6 +10,7 @@ import (
 func FuzzArguments(f *testing.F) {
 	f.Add(`{"code":"1","timeout":"30","wait":0,"reset":"true","packages":"[\"a.b\"]","kernel":"k","title":null}`)
 	f.Add(`{"code":"","timeout":1e-300,"restore":true,"interrupt":false}`)
+	f.Add(`{"restore":true,"checkpoint":7,"stdin":"","timeout":604800}`)
 	f.Fuzz(func(t *testing.T, raw string) {
 		call, err := parseArguments([]byte(raw))
 		if err != nil {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +28,17 @@ func TestDefaults(t *testing.T) {
 			t.Errorf("%s from %s: got %+v, %v", c.arguments, c.client, call, err)
 		}
 	}
+}
+
+func FuzzRoots(f *testing.F) {
+	f.Add("file:///c%3A/Users/me")
+	f.Add("file://server/share?x#y")
+	f.Fuzz(func(t *testing.T, uri string) {
+		unix, windows := pathOf(uri, "linux"), pathOf(uri, "windows")
+		if unix+windows != "" && !strings.HasPrefix(strings.ToLower(uri), "file:") || strings.Contains(windows, "/") {
+			t.Fatalf("%q gave %q and %q", uri, unix, windows)
+		}
+	})
 }
 
 func TestRootsBecomePaths(t *testing.T) {
