@@ -77,6 +77,9 @@ func TestRestoredStateStillCalls(t *testing.T) {
 }
 
 func TestShareHoldsItsClientsToTheSameServers(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no shared kernels")
+	}
 	s := newSite(t)
 	t.Cleanup(func() { s.Run("stop", "team") })
 	s.serve("--share=team").Equal("mcp.call('shop', 'echo', a=1)", `{"a":1}`)
