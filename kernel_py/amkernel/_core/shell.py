@@ -41,19 +41,21 @@ def system(command: str | bytes | os.PathLike[str] | os.PathLike[bytes]) -> int:
 
 def wait_for(command: list[str]) -> int:
     """Run a program, given by its path, and return its wait status."""
-    assert sys.platform != "win32"
-    environment: Any = None if sys.version_info >= (3, 13) else os.environ  # None also has what putenv set
-    pid = os.posix_spawn(
-        command[0], [os.path.basename(command[0]), *command[1:]], environment, setsigdef=[_signal.SIGPIPE]
-    )
-    try:
-        return os.waitpid(pid, 0)[1]
-    except ChildProcessError:  # SIGCHLD is ignored, so there is no status
-        return -1
-    except KeyboardInterrupt:
-        deadline = monotonic() + CHILD_GRACE
-        while not os.waitpid(pid, os.WNOHANG)[0]:
-            if monotonic() > deadline:
-                os.kill(pid, _signal.SIGKILL)
-            sleep(0.01)
-        raise
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no wait status")
+    else:
+        environment: Any = None if sys.version_info >= (3, 13) else os.environ  # None also has what putenv set
+        pid = os.posix_spawn(
+            command[0], [os.path.basename(command[0]), *command[1:]], environment, setsigdef=[_signal.SIGPIPE]
+        )
+        try:
+            return os.waitpid(pid, 0)[1]
+        except ChildProcessError:  # SIGCHLD is ignored, so there is no status
+            return -1
+        except KeyboardInterrupt:
+            deadline = monotonic() + CHILD_GRACE
+            while not os.waitpid(pid, os.WNOHANG)[0]:
+                if monotonic() > deadline:
+                    os.kill(pid, _signal.SIGKILL)
+                sleep(0.01)
+            raise

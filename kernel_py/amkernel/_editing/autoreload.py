@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from _thread import allocate_lock
+from time import monotonic
 
 from amkernel._core import channel, hooks, notices, sources
 from amkernel._editing import modules
@@ -19,6 +20,11 @@ mode = LISTED
 listed: dict[str, bool] = {}  # by %aimport: whether to reload a module, whatever the mode
 
 _MAX_FILES = 3
+# A second look finds edits made while the cell ran. In a large project it would double the cost of a brief cell.
+_FEW_MODULES = 100
+_BRIEF_CELL = 0.02
+
+_look_again_after = 0.0
 _looking = allocate_lock()
 
 
@@ -69,12 +75,16 @@ def _stale() -> list[Watched]:
     ]
 
 
-def _before_cell(_text: str, _execution: int) -> None:
+def _before_cell(text: str, _execution: int) -> None:
+    global _look_again_after
+    is_worth_it = len(modules.watched) <= _FEW_MODULES or "write" in text
+    _look_again_after = 0 if is_worth_it else monotonic() + _BRIEF_CELL
     reload(all_stale=False)
 
 
 def _after_cell(_report: dict[str, Any]) -> None:
-    look(", but only once this cell had run")
+    if monotonic() >= _look_again_after:
+        look(", but only once this cell had run")
     stale = _stale()
     if stale:
         files = "; ".join(f"{entry.shown} ({entry.obstacle or entry.leftover})" for entry in stale[:_MAX_FILES])
