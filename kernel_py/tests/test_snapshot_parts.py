@@ -89,7 +89,7 @@ step, blob = 1, bytearray(os.urandom(13_000_000))
 rows = [{"n": n, "name": str(n)} for n in range(50_000)]
 row = rows[5]
 """)
-        self.first = self.save_live(pieces=True, sync=True)["bytesWritten"]
+        self.first = self.save_live(pieces=True)["bytesWritten"]
 
     def largest_piece(self):
         return max((self.workspace / "pieces").iterdir(), key=lambda path: path.stat().st_size)

@@ -107,7 +107,8 @@ func TestNothingLeadsOutOfTheFolder(t *testing.T) {
 	if _, err := Read(filepath.Join(dir, "climbs")); !errors.Is(err, ErrDamaged) {
 		t.Errorf("a path as a piece's name gives %v", err)
 	}
-	if os.Symlink(filepath.Join(outside, piecesDir), filepath.Join(dir, piecesDir)) != nil {
+	_ = os.Symlink(filepath.Join(outside, piecesDir), filepath.Join(dir, piecesDir))
+	if _, err := os.Lstat(filepath.Join(dir, piecesDir)); err != nil {
 		t.Skip("this system makes no links")
 	}
 	write(t, filepath.Join(dir, "new"), manifest(newPiece))

@@ -58,7 +58,6 @@ class Snapshot:
         in_copy: bool = False,  # this process is thrown away afterwards
         plain_only: bool = False,  # run no code that could have effects
         pieces: bool = False,  # share unchanged data with the folder's other snapshots
-        sync: bool = False,  # wait for the disk
         only: str | None = None,  # just this variable
     ) -> None:
         self.execution = execution
@@ -67,7 +66,7 @@ class Snapshot:
         self.lost: dict[str, str] = {}  # left out, with the reasons
         self.patience = PATIENCE * (1 + _gigabytes())
         self.too_slow = f"did not finish within {self.patience:.0f} s"
-        self._check_bulk, self._pieces, self._sync = check_bulk, pieces, sync
+        self._check_bulk, self._pieces = check_bulk, pieces
         self._in_copy, self._plain_only, self._only = in_copy, plain_only, only
         self._modules = modules.own_modules()
         self._process = process.capture() if only is None else None
@@ -81,7 +80,7 @@ class Snapshot:
                 with _Undisturbed():
                     index = self._write_contents(writer, watch, occasion)
                 if not self._falls_short():
-                    writer.commit(index, self._sync)
+                    writer.commit(index)
             finally:
                 writer.close()
         except FileFault as error:

@@ -75,7 +75,7 @@ def _create(path: str, mode: str) -> io.FileIO:
 
 
 class Writer:
-    """Stores chunks. Nothing appears at path before commit."""
+    """Stores chunks. Nothing appears at path before commit. It is the server that waits for the disk."""
 
     def __init__(self, path: str, on_chunk: Callable[[], None], check_bulk: bool, pieces: bool) -> None:
         self.on_chunk = on_chunk
@@ -137,41 +137,16 @@ class Writer:
         self._file.truncate(self._file.seek(position[0]))
         del self._pieces[position[1] :]
 
-    def commit(self, index: dict[str, Any], sync: bool) -> None:
+    def commit(self, index: dict[str, Any]) -> None:
         pieces = sorted(set(self._pieces))
         text = json.dumps({"identity": identity(), "pieces": pieces, **index}, separators=(",", ":")).encode()
         self._put(self._file, _TRAILER.pack(self._put(self._file, text), crc32(text)))
-        if sync:
-            self._sync(pieces)
         self._file.close()
         os.replace(partial_path(self._path), self._path)
-        if sync:
-            _sync_folder(os.path.dirname(self._path) or ".")
-
-    def _sync(self, pieces: list[str]) -> None:
-        if self._folder:
-            # Reused ones too: the save that wrote them may not have got this far.
-            for name in pieces:
-                with io.FileIO(os.path.join(self._folder, name), "r+") as file:
-                    os.fsync(file.fileno())
-                self.on_chunk()
-            _sync_folder(self._folder)
-        os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
         remove(partial_path(self._path))
-
-
-def _sync_folder(path: str) -> None:
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        pass  # Windows and some file systems cannot
 
 
 class Reader:
