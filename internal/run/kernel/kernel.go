@@ -228,7 +228,9 @@ func (k *Kernel) forget() *process {
 func (k *Kernel) Close() (*record.Record, error) {
 	ctx, cancel := k.within(k.config.Checkpoints.Mode.LastChance(), 2*abortGrace)
 	defer cancel()
-	k.flush()
+	if k.config.Checkpoints.Lasting && k.livesOn == nil {
+		k.flush()
+	}
 	shelved := make(chan error, 1)
 	go func() { shelved <- k.timeline.Close(ctx) }()
 	var err error
