@@ -43,7 +43,7 @@ def wait_for(command: list[str]) -> int:
     """Run a program, given by its path, and return its wait status."""
     if sys.platform == "win32":
         raise NotImplementedError("Windows has no wait status")
-    else:
+    else:  # noqa: RET506
         environment: Any = None if sys.version_info >= (3, 13) else os.environ  # None also has what putenv set
         pid = os.posix_spawn(
             command[0], [os.path.basename(command[0]), *command[1:]], environment, setsigdef=[_signal.SIGPIPE]

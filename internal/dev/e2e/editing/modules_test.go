@@ -10,7 +10,7 @@ import (
 
 func TestEditAndRunAgain(t *testing.T) {
 	t.Parallel()
-	c := harness.Serve(t)
+	c := harness.Serve(t, "--checkpoint", "off") // on a slow machine, checkpoints have notices of their own
 	source := func(constant, expression string) string {
 		return "N = " + constant + "\nROWS = []\nclass Table:\n    def mean(self, n): return " + expression + "\n"
 	}
