@@ -15,6 +15,8 @@ from amkernel._show import charts, outlet
 from amkernel._show.forms import Form
 
 _CHANNELS = ("x", "y", "z", "labels", "values", "r", "theta", "lat", "lon", "locations", "low", "high")
+_MAPS = ("choropleth", "scattergeo", "scattermap", "densitymap")
+_HOW_TO_SEE_MAPS = "The user can see it in a file from write_html(): amkernel's page loads no maps from the network."
 
 
 def forms(figure: Any, config: object = None) -> list[Form]:
@@ -29,6 +31,7 @@ def forms(figure: Any, config: object = None) -> list[Form]:
         describe=lambda: _describe(figure),
         draw=(lambda: io.to_image(figure, format="png")) if charts.installed("kaleido") else None,
         converter="kaleido",
+        how_to_see=_HOW_TO_SEE_MAPS if any(trace.type.startswith(_MAPS) for trace in figure.data) else "",
     )
 
 

@@ -46,6 +46,7 @@ def forms(
     describe: Callable[[], Iterable[str]],
     draw: Callable[[], bytes] | None,
     converter: str,
+    how_to_see: str = "",
 ) -> list[Form]:
     """Put a chart's forms together. `draw` is None without the converter; `describe` gives a title, then details."""
     text = _description(library_of(chart), describe)
@@ -59,9 +60,8 @@ def forms(
             return [Form("image/png", draw(), "image"), Form("text/plain", text), *interactive]
         except Exception as error:
             missing = f"{converter} raised {type_name(error)}: {clip(' '.join(str(error).split()), 300)}"
-    advice = (
-        f"No picture was sent ({missing}). {_HOW_TO_SEE if len(interactive) > 1 else 'The user cannot see it either.'}"
-    )
+    sight = how_to_see or (_HOW_TO_SEE if len(interactive) > 1 else "The user cannot see it either.")
+    advice = f"No picture was sent ({missing}). {sight}"
     return [as_repr(type_name(chart), f"{text}\n{advice}"), Form("text/plain", text), *interactive]
 
 

@@ -84,6 +84,8 @@ sales = pd.DataFrame({"day": pd.to_datetime(["2025-01-02", "2025-03-04"]), "city
 			{"plotly.io.show({'data': [{'type': 'pie', 'labels': list('abcdef'), 'values': [1, 2, 3, 4, 5, None]}]})",
 				"Plotly chart\npie, 6 points: labels a, b, c, d, e, ... (6 in all); values 1 to 5" + noPicture("kaleido", canSee), 0},
 			{"[fig]", "", 0},
+			{"plotly.graph_objects.Figure({'data': [{'type': 'scattergeo'}]})",
+				"Plotly chart\nscattergeo" + noPicture("kaleido", "can see it in a file from write_html(): amkernel's page loads no maps from the network"), 0},
 		})
 	})
 

@@ -94,6 +94,20 @@ func TestWhoMayAsk(t *testing.T) {
 	}
 }
 
+func TestSandboxedKernelSeesOnlyItself(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	if _, stderr, status := m.Run("exec", "--sandbox", "workspace", "1"); status != 0 {
+		t.Skipf("there is no sandbox here: %s", stderr)
+	}
+	unconfined := newTab(t, m.Serve().Must("amkernel.view(open=False)")).session()
+	b := newTab(t, m.Serve("--sandbox", "workspace").Must("amkernel.view(open=False)"))
+	status, _ := b.ask("GET", "/news?session="+unconfined)
+	if _, list := b.ask("GET", "/sessions"); status != 404 || strings.Contains(list, unconfined) || !strings.Contains(list, b.session()) {
+		t.Errorf("got %d for the other session, and the list %s", status, list)
+	}
+}
+
 func TestOpeningTheBrowser(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS == "windows" {

@@ -7,7 +7,7 @@ const framePolicy =
   "media-src data: blob:; font-src data:; form-action 'none'; base-uri 'none'";
 
 const frameStyle = `
-  html { font: 14px/1.5 system-ui, sans-serif; color: #1d2127; background: #fff; }
+  html { font: 14px/1.5 system-ui, sans-serif; color: #1d2127; background: #fff; print-color-adjust: exact; }
   body { margin: 0; padding: 8px 12px; display: flow-root; }
   body:has(> #chart) { padding: 8px; }
   #chart { width: 100%; }
@@ -20,6 +20,7 @@ const frameStyle = `
 const frameOpening = `<!doctype html><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="${framePolicy}">
 <meta http-equiv="x-dns-prefetch-control" content="off"><style>${frameStyle}</style><${"script"}>(${insideFrame})()</${"script"}>`;
 
+const paperWidth = 630; // what A4 leaves for an output, in pixels
 const tallestFrame = 2400;
 const drawingWait = 5000; // after which the next frame need not wait for this one
 const mostFrames = 16; // each holds its own copy of a library, and browsers limit WebGL contexts
@@ -30,6 +31,18 @@ const chartScripts = new Map();
 addEventListener("message", ({ source, data }) => {
   for (const { frame, hear } of mounted.values()) {
     if (source && source === frame.contentWindow) hear(Object(data));
+  }
+});
+
+// A chart does not redraw itself for paper, so it keeps its size and is scaled to fit.
+addEventListener("beforeprint", () => {
+  for (const { frame } of mounted.values()) {
+    const { clientWidth: width, clientHeight: height } = frame;
+    if (width === 0) continue;
+    const scale = Math.min(1, paperWidth / width);
+    for (const [name, value] of Object.entries({ width: `${width}px`, scale, saved: `${(scale - 1) * height}px` })) {
+      frame.style.setProperty(`--${name}`, value);
+    }
   }
 });
 
