@@ -124,6 +124,7 @@ func TestReportTellsNoPath(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got := file.String(); strings.Contains(got, "private") || !strings.Contains(got, "<h1>sales</h1>") || !strings.Contains(got, "no cells to show") {
-		t.Errorf("got %s", got[strings.Index(got, "<main>"):][:500])
+		_, body, _ := strings.Cut(got, "<main>")
+		t.Errorf("got %.500s", body)
 	}
 }

@@ -15,8 +15,8 @@ import (
 const maxMarkdown = 256 << 10
 
 var markdown = sync.OnceValues(func() (parser.Parser, html.Renderer) {
-	return parser.New(parser.WithExtensions(extension.GFMParser)), html.New(
-		html.WithExtensions(extension.GFMHTMLRenderer),
+	return parser.New(parser.WithExtensions(extension.NewGFMParser())), html.New(
+		html.WithExtensions(extension.NewGFMHTMLRenderer()),
 		html.WithNodeRenderer(ast.KindRawHTML, html.NodeRendererFunc(tagsAsText)),
 		html.WithNodeRenderer(ast.KindHTMLBlock, html.NodeRendererFunc(tagsAsText)),
 	)

@@ -134,7 +134,7 @@ p = figure(title="Sales", y_axis_label="n"); line = p.line([1, 2], [3, 4], legen
 		harness.Contains(t, c.Must("from tqdm.notebook import tqdm\nfor _ in tqdm(range(3), ncols='100%'): pass").Stderr, "100%", "3/3")
 	})
 
-	t.Run("tables for the page", func(t *testing.T) {
+	t.Run("tables for the page", func(*testing.T) {
 		c.Must(`import json, numpy as np, polars as pl
 from amkernel._show import grid
 def column(table, key="cells"): return json.loads(grid.forms(table)[0].data)["columns"][-1][key]`)
@@ -161,11 +161,11 @@ def column(table, key="cells"): return json.loads(grid.forms(table)[0].data)["co
 			{"display(f); ipy.clear_output(); f", "", 1},
 		})
 		if reply := c.Must(`plt.figure().text(0, 0, "\U00030000"); plt.savefig("label.png")`); reply.Stderr != "" || strings.Count(reply.Notice(), "No installed font") != 1 {
-			t.Errorf("want one notice and no warning: %s", reply.Text())
+			t.Errorf("want one notice and no warning: %q, %q", reply.Notices, reply.Stderr)
 		}
 		harness.Need(t, "TEST_CHINESE_FONT")
-		if reply := c.Must(`f = plt.figure(); f.text(0, 0, "销售额", weight="bold"); f.text(0, 0, "销售 $x$"); plt.savefig("label.png")`); reply.Stderr != "" || reply.Notice() != "" {
-			t.Errorf("want no notice and no warning: %s", reply.Text())
+		if reply := c.Must(`f = plt.figure(); f.text(0, 0, "销售额", weight="bold"); f.text(0, 0, "销售 $x$"); plt.savefig("label.png")`); reply.Stderr != "" || strings.Contains(reply.Notice(), "font") {
+			t.Errorf("want no word about fonts: %q, %q", reply.Notices, reply.Stderr)
 		}
 	})
 

@@ -149,7 +149,7 @@ func TestAppOnlyWhereAskedAndNegotiated(t *testing.T) {
 		for sign, line := range map[string]string{
 			`"resourceUri":"ui://`: tools,
 			`"uri":"ui://`:         c.Request("resources/list", harness.Args{}).Line,
-			"[view ":               c.Exec("display('<b>x</b>', mime_type='text/html')").Line,
+			`"[view`:               c.Exec("display('<b>x</b>', mime_type='text/html')").Line,
 		} {
 			if strings.Contains(line, sign) != row.offered {
 				t.Errorf("%+v: %.600s", row, line)
