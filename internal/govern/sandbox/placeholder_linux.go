@@ -45,7 +45,7 @@ func (p *placeholders) put(workspace string, freed map[string]bool, self string)
 	if err := p.hold(workspace, self); err != nil {
 		return err
 	}
-	for _, name := range projectNames() {
+	for _, name := range guardedNames(workspace) {
 		path := filepath.Join(workspace, name)
 		if freed[path] {
 			continue
@@ -127,7 +127,7 @@ func tidy(workspace string) {
 	if unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
 		return
 	}
-	for _, name := range projectNames() {
+	for _, name := range append(projectNames(), envPrograms) {
 		path := filepath.Join(workspace, name)
 		if info, err := os.Lstat(path); err == nil && info.ModTime().Unix() == placeholderTime && (info.IsDir() || files.Peek(path) == placeholderText(name)) {
 			os.Remove(path) // fails for a directory that is not empty

@@ -26,7 +26,7 @@ func (s *Sandbox) protectOutsideTools(v *view, workspace string) {
 		}
 		protectProject(v, root)
 		for _, project := range innerProjects(root) {
-			for _, name := range projectNames() {
+			for _, name := range guardedNames(project) {
 				// A cell can make a link here, which must not stop the next start.
 				if path := filepath.Join(project, name); physical(path) == path {
 					v.protect(path)
@@ -46,8 +46,20 @@ func (s *Sandbox) protectOutsideTools(v *view, workspace string) {
 	}
 }
 
+// guardedNames spares a package or data folder called env, but for the one place that would make it an environment.
+func guardedNames(dir string) []string {
+	names, env := projectNames(), filepath.Join(dir, "env")
+	isEnvironment := files.Exists(filepath.Join(env, "pyvenv.cfg")) || files.Exists(filepath.Join(env, "conda-meta"))
+	if !isEnvironment && physical(env) == env && len(readEntries(env, 1)) > 0 {
+		names[slices.Index(names, "env")] = envPrograms
+	}
+	return names
+}
+
+const envPrograms = "env/bin"
+
 func protectProject(v *view, dir string) {
-	for _, name := range projectNames() {
+	for _, name := range guardedNames(dir) {
 		v.protect(filepath.Join(dir, name))
 	}
 	// In a linked worktree .git is a file that names the real directory.

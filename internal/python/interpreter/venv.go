@@ -59,7 +59,11 @@ func (s *search) belongsToProject(prefix string) bool {
 
 // environmentPython returns the interpreter in the folder of a virtual environment, a conda environment or an installation.
 func (s *search) environmentPython(prefix string) (string, error) {
-	programs := []string{"bin/python", "bin/python3", "python", "python3"}
+	programs := []string{"bin/python", "bin/python3"}
+	isEnvironment := files.Exists(filepath.Join(prefix, "pyvenv.cfg")) || files.Exists(filepath.Join(prefix, "conda-meta"))
+	if !isEnvironment { // the sandbox counts on an environment's programs being in bin
+		programs = append(programs, "python", "python3")
+	}
 	if s.goos == "windows" {
 		programs = []string{"Scripts/python.exe", "python.exe", "bin/python.exe"}
 	}
@@ -72,7 +76,7 @@ func (s *search) environmentPython(prefix string) (string, error) {
 			return resolved, nil
 		}
 	}
-	if files.Exists(filepath.Join(prefix, "pyvenv.cfg")) || files.Exists(filepath.Join(prefix, "conda-meta")) {
+	if isEnvironment {
 		return "", fmt.Errorf("it has no %s", filepath.FromSlash(programs[0]))
 	}
 	return "", cmp.Or(danglingLink(prefix), errNoEnvironment)

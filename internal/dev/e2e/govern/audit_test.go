@@ -17,7 +17,7 @@ func TestNothingIsWrittenUntilUsed(t *testing.T) {
 	s := newSite(t)
 	audited := s.Serve("--audit", s.asking())
 	harness.Contains(t, audited.Request("tools/list", nil).Line, "audit log")
-	plain := s.Serve(s.asking())
+	plain := s.Serve("--keep", "nothing", "--checkpoint", "off", s.asking())
 	plain.Equal("import amkernel; 'k' in amkernel.memory, dict(amkernel.memory)", "[false,{}]")
 	if _, err := os.Stat(s.data); err == nil {
 		t.Error("the data directory was made")

@@ -114,6 +114,16 @@ func TestProtectedNamesCannotBeCreated(t *testing.T) {
 	})
 }
 
+func TestAPackageCalledEnvStaysWritable(t *testing.T) {
+	asEachUser(t, func(t *testing.T, s *site) {
+		s.shell("sh", "-c", "mkdir env && touch env/__init__.py")
+		c := s.serve(confined...)
+		c.Must("write('env/maze.py', '')")
+		c.Exec("write('env/bin/python', '')").Expect(t, "failed", "OSError")
+		c.Exec("import os; os.rename('env', 'aside')").Expect(t, "failed", "OSError")
+	})
+}
+
 func TestPlaceholdersLastAsLongAsTheyAreNeeded(t *testing.T) {
 	asEachUser(t, func(t *testing.T, s *site) {
 		s.check(os.Mkdir(filepath.Join(s.Workspace, ".codex"), 0o755))
