@@ -24,7 +24,7 @@ lint:
 	'$(TEST_NODE24)' '$(TEST_VIEW_MODULES)/.bin/biome' ci --error-on-warnings
 
 bench: build
-	@. .ci/tools && need_science && need_clients && TEST_AMKERNEL='$(CURDIR)/bin/amkernel' go run -trimpath ./internal/dev/bench $(ARGS)
+	@. .ci/tools && need_science && need_clients && need_view && TEST_AMKERNEL='$(CURDIR)/bin/amkernel' go run -trimpath ./internal/dev/bench $(ARGS)
 
 soak: build
 	TEST_AMKERNEL='$(CURDIR)/bin/amkernel' TEST_PYTHON='$(TEST_PYTHON)' go run -trimpath ./internal/dev/soak $(ARGS)
@@ -36,6 +36,6 @@ fuzz:
 		echo "$$target in $$file"; \
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit 1; \
 	done
-	TEST_FUZZ_SECONDS=$(PYTHON_FUZZ_SECONDS) '$(TEST_PYTHON)' -m unittest discover -s kernel_py/tests -p test_parsers.py
+	cd kernel_py/tests && TEST_FUZZ_SECONDS=$(PYTHON_FUZZ_SECONDS) '$(TEST_PYTHON)' -m unittest $$(grep -l TEST_FUZZ_SECONDS test_*.py)
 
 include .ci/release.mk

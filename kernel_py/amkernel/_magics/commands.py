@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import re
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from amkernel import _namespace
 from amkernel._core import imports, notices, shell, streams
 from amkernel._errors import UsageError
 from amkernel._magics.lines import Lines
 from amkernel._magics.use import Use
+
+T = TypeVar("T")
 
 _PLAIN_PIP_INSTALL = re.compile(r"\s*(?:python3?\s+-m\s+|\{sys\.executable\}\s+-m\s+)?pip3?\s+(install\s[^|&;`$*]*)")
 _REDIRECTION = re.compile(r"\s\d?[<>]")
@@ -27,7 +30,7 @@ def run(use: Use) -> None:
     if sys.platform == "win32":
         status = os.system(use.command())
     else:
-        status = shell.wait_for(_shell_line(use.command()))
+        status = _in_shell(use.command(), shell.wait_for)
         status = status if status < 0 else os.waitstatus_to_exitcode(status)
     _report(use.line, status)
 
@@ -35,9 +38,11 @@ def run(use: Use) -> None:
 def output(use: Use) -> Lines:
     """`lines = !COMMAND` and %sx COMMAND return what the command wrote."""
     subprocess = imports.load("subprocess")
-    on_windows = sys.platform == "win32"
-    command = use.command() if on_windows else _shell_line(use.command())
-    done = subprocess.run(command, shell=on_windows, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    if sys.platform == "win32":
+        done = subprocess.run(use.command(), shell=True, **pipes)
+    else:
+        done = _in_shell(use.command(), lambda words: subprocess.run(words, **pipes))
     _report(use.line, done.returncode)
     return Lines(done.stdout.decode("utf-8", "replace").splitlines())
 
@@ -74,8 +79,15 @@ def script(use: Use) -> None:
         raise subprocess.CalledProcessError(done.returncode, str(use), done.stdout, done.stderr)
 
 
-def _shell_line(command: str) -> list[str]:
-    return [_find_shell("bash") or "/bin/sh", "-c", command]
+def _in_shell(command: str, start: Callable[[list[str]], T]) -> T:
+    """A policy judges the line as `sh -c`, whichever shell this machine has."""
+
+    def start_unjudged() -> T:
+        _housekeeping = True
+        return start([_find_shell("bash") or "/bin/sh", "-c", command])
+
+    sys.audit("os.system", command)
+    return start_unjudged()
 
 
 def _find_shell(name: str) -> str | None:

@@ -43,6 +43,16 @@ func TestEachOperationIsDeniedOnlyUnderItsRule(t *testing.T) {
 	lacks(t, free.Request("tools/list", nil).Line, "PolicyError", "audit")
 }
 
+func TestAShellLineIsJudgedAsSh(t *testing.T) {
+	s := newSite(t)
+	denying := s.Serve(s.policy(rule("no shell", "spawn", "sh", "deny")))
+	denying.Exec("!echo hi").Expect(t, "failed", "PolicyError")
+	denying.Exec("said = !echo hi").Expect(t, "failed", "PolicyError")
+	allowing := s.Serve(s.policy(rule("these", "spawn", "{sh,echo}", "allow"), rule("others", "spawn", "", "deny")))
+	allowing.Equal("!echo hi\nsaid = !echo {a,b}\nlen(said)", "1")
+	allowing.Exec("!true").Expect(t, "failed", "PolicyError")
+}
+
 func TestFirstMatchWinsAndWordsAreNotOperations(t *testing.T) {
 	s := newSite(t)
 	s.WriteFile("data/scratch/b.txt", "")
