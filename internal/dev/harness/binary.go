@@ -63,6 +63,16 @@ func Python(t testing.TB) string {
 	return python
 }
 
+// UseSystemPython has a machine's kernels run the Python that the system ships, if there is one, and returns that.
+func (m *Machine) UseSystemPython() string {
+	python := "/usr/bin/python3"
+	if _, err := os.Stat(python); err != nil || runtime.GOOS != "linux" {
+		python = Python(m.T)
+	}
+	m.Env = append(m.Env, "AMKERNEL_PYTHON="+python)
+	return python
+}
+
 // Need returns the value of a variable that names an optional tool, such as TEST_SCIENCE_PYTHON, or skips the test.
 func Need(t testing.TB, variable string) string {
 	t.Helper()

@@ -18,8 +18,8 @@ import (
 func bare(t *testing.T) machine {
 	t.Helper()
 	m := offline(t)
-	if m.run(harness.Python(t), "-c", "import os, sysconfig; print(os.path.exists(sysconfig.get_path('stdlib') + '/EXTERNALLY-MANAGED'))") != "True" {
-		t.Skip("TEST_PYTHON is not externally managed")
+	if m.run(m.UseSystemPython(), "-c", "import os, sysconfig; print(os.path.exists(sysconfig.get_path('stdlib') + '/EXTERNALLY-MANAGED'))") != "True" {
+		t.Skip("the system's Python is not externally managed")
 	}
 	return m
 }

@@ -18,9 +18,10 @@ const sampleOrigin = "cpython 3.11 on linux in /usr"
 func resumeSample(t *testing.T, snapshot string) *harness.Client {
 	t.Parallel()
 	m := harness.NewMachine(t)
+	m.UseSystemPython()
 	const identity = `import sys; print("%s %d.%d on %s in %s" % (sys.implementation.name, *sys.version_info[:2], sys.platform, sys.prefix))`
 	if origin, _, _ := m.Run("exec", identity); strings.TrimSpace(origin) != sampleOrigin {
-		t.Skipf("the samples need %s, and TEST_PYTHON is %s", sampleOrigin, origin)
+		t.Skipf("the samples need %s, and this is %s", sampleOrigin, origin)
 	}
 	data := filepath.Join(m.Home, "data")
 	share := filepath.Join(data, "share", "sample")
