@@ -81,7 +81,8 @@ type Report struct {
 	record.Restored
 	Busy         []string `json:"busy"` // work under way, which no file can hold
 	BytesWritten int64    `json:"bytesWritten"`
-	Memory       int64    `json:"memory"` // the kernel's size, if it made a copy
+	Memory       int64    `json:"memory"`  // the kernel's size, if it made a copy
+	Seconds      float64  `json:"seconds"` // that it spent on a file, without imports and other start-up
 	GaveWay      bool     `json:"gaveWay"`
 	Error        string   `json:"error"`
 }

@@ -202,7 +202,7 @@ func (r *rig) writeFile(path string) Report {
 	if err := os.WriteFile(path, []byte("amkernel snapshot 1\n"), 0o600); err != nil {
 		return Report{Error: err.Error()}
 	}
-	return Report{Restored: record.Restored{Lost: r.lost}, BytesWritten: r.size}
+	return Report{Restored: record.Restored{Lost: r.lost}, BytesWritten: r.size, Seconds: r.fileTime.Seconds()}
 }
 
 func (r *rig) living() (count int64) {

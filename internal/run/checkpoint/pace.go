@@ -49,11 +49,10 @@ func (p *pace) spend() bool {
 	return true
 }
 
-func (p *pace) measure(report Report, copied bool, took time.Duration) {
-	p.slowFile = !copied && (report.GaveWay || took > 4*quickSave)
-	if p.cost = took; copied {
-		p.cost = time.Duration(float64(report.Memory) / 1e9 * float64(rewriteCost))
-	}
+func (p *pace) measure(report Report) {
+	writing := time.Duration(report.Seconds * float64(time.Second))
+	p.slowFile = report.GaveWay || writing > quickSave
+	p.cost = writing + time.Duration(float64(report.Memory)/1e9*float64(rewriteCost))
 }
 
 func (p *pace) hold() time.Duration {

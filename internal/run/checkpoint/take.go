@@ -7,7 +7,6 @@ import (
 	"os"
 	"strconv"
 	"sync"
-	"time"
 
 	"amkernel/internal/system/names"
 )
@@ -22,7 +21,6 @@ type Taking struct {
 	timeline *Timeline
 	state    *Checkpoint
 	source   Source
-	began    time.Time
 	report   Report // valid once state.taking is closed
 
 	mu      sync.Mutex
@@ -51,7 +49,7 @@ func (k *Taking) Finish(report Report, made Copy) {
 		k.written()
 	}
 	k.report = report
-	t.pace.measure(report, made != nil, time.Since(k.began))
+	t.pace.measure(report)
 	switch {
 	case made != nil:
 		c.copy, c.source, c.memory = made, k.source, report.Memory
@@ -121,7 +119,7 @@ func (t *Timeline) routineOrder() Order {
 func (t *Timeline) newTaking(c *Checkpoint, order Order) *Taking {
 	order.Execution, order.Pieces = c.Execution, true
 	c.taking = make(chan struct{})
-	return &Taking{Order: order, timeline: t, state: c, source: t.source, began: time.Now()}
+	return &Taking{Order: order, timeline: t, state: c, source: t.source}
 }
 
 func (t *Timeline) take(c *Checkpoint, order Order) *Taking {

@@ -35,12 +35,14 @@ class LiveWatch:
         self._hold: float | None = order.get("hold")
         self._began = process_time(), monotonic()
 
+    def spent(self) -> float:
+        return max(process_time() - self._began[0], (monotonic() - self._began[1]) / _CROWDING)
+
     def begin(self, name: str) -> None:
         self.advance()
 
     def advance(self) -> None:
-        spent = max(process_time() - self._began[0], (monotonic() - self._began[1]) / _CROWDING)
-        if self._hold is not None and spent >= self._hold and channel.command_waiting():
+        if self._hold is not None and self.spent() >= self._hold and channel.command_waiting():
             raise GaveWay("a call arrived")
         self._disk.check()
 

@@ -77,10 +77,12 @@ def _write(order: dict[str, Any]) -> dict[str, Any]:
     )
     if not plain:
         return in_place.save(snapshot, path)
+    watch = budget.LiveWatch(path, order)
     try:
-        return snapshot.write(path, budget.LiveWatch(path, order))
+        answer = snapshot.write(path, watch)
     except Abandoned as reason:
-        return {**snapshot.failure(str(reason)), "gaveWay": isinstance(reason, budget.GaveWay)}
+        answer = {**snapshot.failure(str(reason)), "gaveWay": isinstance(reason, budget.GaveWay)}
+    return {**answer, "seconds": watch.spent()}
 
 
 def _resident_bytes() -> int:

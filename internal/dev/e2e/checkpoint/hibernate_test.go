@@ -23,7 +23,7 @@ func hibernate(c *harness.Client, code string) {
 }
 
 func TestAnIdleKernelSleepsAndResumes(t *testing.T) {
-	for _, mode := range []string{"auto", "fork", "save", "off"} {
+	for _, mode := range append(modes(), "off") {
 		t.Run(mode, func(t *testing.T) {
 			c := serveDrowsy(t, mode)
 			hibernate(c, "x = [1]\nwith open('log', 'w') as f: f.write('closed')\ndef grow(): x.append(2)")
@@ -65,7 +65,7 @@ pool.join()`)
 }
 
 func TestAPauseRunsNoExitHandlerOrFinalizer(t *testing.T) {
-	inEachMode(t, func(c *harness.Client, _ string) {
+	inEachMode(t, func(c *harness.Client) {
 		hibernate(c, `
 import atexit, os, shutil
 os.mkdir("results"); atexit.register(shutil.rmtree, "results")

@@ -35,16 +35,21 @@ func needFrozenCopies(t *testing.T) {
 	}
 }
 
-// inEachMode runs a test as each platform would by default.
-func inEachMode(t *testing.T, test func(c *harness.Client, mode string), flags ...string) {
+// modes are the defaults of each platform, as far as this one has them.
+func modes() []string {
+	if runtime.GOOS == "windows" {
+		return []string{"auto"}
+	}
+	return []string{"auto", "fork", "save"}
+}
+
+func inEachMode(t *testing.T, test func(c *harness.Client), flags ...string) {
 	t.Parallel()
-	for _, mode := range []string{"auto", "fork", "save"} {
-		if mode == "auto" || runtime.GOOS != "windows" {
-			t.Run(mode, func(t *testing.T) {
-				t.Parallel()
-				test(harness.Serve(t, append([]string{"--checkpoint", mode, "--keep", "cells"}, flags...)...), mode)
-			})
-		}
+	for _, mode := range modes() {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			test(harness.Serve(t, append([]string{"--checkpoint", mode, "--keep", "cells"}, flags...)...))
+		})
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAMistakeNoticedLaterIsMended(t *testing.T) {
-	inEachMode(t, func(c *harness.Client, _ string) {
+	inEachMode(t, func(c *harness.Client) {
 		t := c.T
 		pid := c.Must("import amkernel, os, socket; rows = [1, 2, 3]; port = socket.socket(); os.getpid()").Value()
 		c.Must("rows.pop()")
@@ -36,7 +36,7 @@ func TestAMistakeNoticedLaterIsMended(t *testing.T) {
 }
 
 func TestACrashOffersTheNamedStateOfItsCell(t *testing.T) {
-	inEachMode(t, func(c *harness.Client, _ string) {
+	inEachMode(t, func(c *harness.Client) {
 		t := c.T
 		for _, name := range []string{"'7'", "'previous'", "'a/b'"} {
 			c.Exec("import amkernel; amkernel.checkpoint("+name+")").Expect(t, "failed", "ValueError")

@@ -15,7 +15,7 @@ func TestByDefaultACrashCostsOneCell(t *testing.T) {
 	inEachMode(t, crashCostsOneCell)
 }
 
-func crashCostsOneCell(c *harness.Client, _ string) {
+func crashCostsOneCell(c *harness.Client) {
 	t := c.T
 	c.Must("import math\nsizes = [4]\ndef root(): return math.sqrt(sizes[-1])")
 	c.Must("sizes.append(9)")
@@ -63,7 +63,7 @@ func TestUndoOnALiveKernel(t *testing.T) {
 }
 
 func TestABurstCostsOnlyTheFatalCell(t *testing.T) {
-	inEachMode(t, func(c *harness.Client, _ string) {
+	inEachMode(t, func(c *harness.Client) {
 		for n := range 10 {
 			c.SendCall(harness.Args{"code": fmt.Sprintf("v%d = %d", n, n)})
 		}
@@ -101,7 +101,7 @@ func TestEmptyingTheTemporaryAndCacheFoldersCostsNoCheckpoint(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the folders are Linux's")
 	}
-	inEachMode(t, func(c *harness.Client, _ string) {
+	inEachMode(t, func(c *harness.Client) {
 		c.Must("x = 1")
 		c.Must("x = 2")
 		for _, dir := range []string{c.Temp, filepath.Join(c.Home, ".cache")} {
