@@ -15,26 +15,30 @@ import (
 
 var binary = os.Getenv("TEST_AMKERNEL")
 
+// sharedCache spares each machine of a suite compiling the Python side, and matplotlib listing the fonts.
+var sharedCache string
+
 // Main is the TestMain of an end-to-end suite. It builds the binary unless TEST_AMKERNEL names one.
 func Main(m *testing.M) {
 	flag.Parse()
-	if binary != "" {
-		m.Run()
-		return
-	}
-	dir, err := os.MkdirTemp("", "e2e-build-")
+	dir, err := os.MkdirTemp("", "e2e-")
 	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "amkernel")
-	if runtime.GOOS == "windows" {
+	if sharedCache = filepath.Join(dir, "cache"); binary == "" {
+		build(filepath.Join(dir, "amkernel"))
+	}
+	m.Run()
+}
+
+func build(path string) {
+	if binary = path; runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
 	if output, err := exec.Command("go", "build", "-o", binary, "amkernel/cmd/amkernel").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building the binary: %v\n%s", err, output))
 	}
-	m.Run()
 }
 
 // Binary is the path of the binary under test.

@@ -38,9 +38,12 @@ func NewMachine(t testing.TB) *Machine {
 	}
 	m.Env = append(m.Env, "HOME="+m.Home, "USERPROFILE="+m.Home, "TMPDIR="+m.Temp, "TEMP="+m.Temp, "TMP="+m.Temp,
 		"APPDATA="+filepath.Join(m.Home, "AppData", "Roaming"), "LOCALAPPDATA="+filepath.Join(m.Home, "AppData", "Local"),
-		"AMKERNEL_PYTHON="+Python(t), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+		"XDG_CACHE_HOME="+sharedCache, "AMKERNEL_PYTHON="+Python(t), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	return m
 }
+
+// OwnCache gives the machine the cache folder in its home, for a test that looks at it or empties it.
+func (m *Machine) OwnCache() { m.Env = append(m.Env, "XDG_CACHE_HOME=") }
 
 // Command prepares the binary to run in the workspace.
 func (m *Machine) Command(args ...string) *exec.Cmd {

@@ -65,6 +65,9 @@ var scenarios = []struct {
 	{"unless that ends soon", "", []step{{0, "a 6s", "agent", "6: a completed"}, {5, "b", "agent", "6: b completed"}}, "a b"},
 	{"its later wait takes over from a dropped call", "", []step{{0, "a 20s", "agent", "5:  running (A later call"}, {5, "", "agent", "20: a completed"}}, "a"},
 	{"its later interrupt gets the result", "", []step{{0, "a 20s", "agent", "5:  running (A later call"}, {5, "b", "agent interrupt", "5: b completed, after a"}}, "a b"},
+	{"an interrupt alone answers with the cell that it stopped", "", []step{
+		{0, "a 20s", "agent wait", "1: a running"}, {2, "", "agent interrupt", "2: a failed."}, {3, "", "agent interrupt", "3:  completed (nothing is running"},
+	}, "a"},
 	{"its later reset does not wait", "", []step{{0, "a 20s", "agent", "5:  running (A later call"}, {5, "b", "agent reset", "5: b completed, after a"}}, "a b"},
 	{"a model is told that nothing runs", "", []step{{0, "a", "agent", "0: a completed"}, {1, "", "agent", "1:  completed (nothing is running. The latest cell"}}, "a"},
 	{"a model is told of a new kernel until that is written", "", []step{

@@ -46,6 +46,15 @@ func (s *Scheduler) Submit(ctx context.Context, c *Call) error {
 }
 
 func (l *lane) place(c *Call) error {
+	if c.ForAgent && c.Interrupt && c.empty() && !c.replaces() {
+		// A model wants to know how the cell ended, and not the result of an empty one after it.
+		if running := l.runningCell(); running == nil {
+			c.Interrupt = false
+		} else if c.follows(running) && len(l.queue) == 0 {
+			running.cell.Interrupt()
+			c.Interrupt, c.TimeoutExplicit = false, false
+		}
+	}
 	if !c.collects() {
 		return l.enqueue(c)
 	}

@@ -102,6 +102,8 @@ func TestEmptyingTheTemporaryAndCacheFoldersCostsNoCheckpoint(t *testing.T) {
 		t.Skip("the folders are Linux's")
 	}
 	inEachMode(t, func(c *harness.Client) {
+		c.OwnCache()
+		c = c.Serve(c.Cmd.Args[2:]...)
 		c.Must("x = 1")
 		c.Must("x = 2")
 		for _, dir := range []string{c.Temp, filepath.Join(c.Home, ".cache")} {

@@ -59,6 +59,7 @@ type machine struct {
 func offline(t *testing.T) machine {
 	t.Helper()
 	m := machine{Machine: harness.NewMachine(t), t: t}
+	m.OwnCache()
 	m.wheels = filepath.Join(filepath.Dir(m.Home), "wheels")
 	m.Env = append(m.Env, "PIP_NO_INDEX=1", "PIP_FIND_LINKS="+m.wheels, "UV_OFFLINE=1", "UV_FIND_LINKS="+m.wheels, "UV_PYTHON_DOWNLOADS=never")
 	if filepath.Separator == '/' {

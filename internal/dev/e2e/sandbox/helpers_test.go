@@ -45,7 +45,6 @@ func newSite(t *testing.T) *site {
 	}
 	t.Parallel()
 	s := &site{Machine: harness.NewMachine(t), t: t, binary: harness.Binary()}
-	s.Env = append(s.Env, "XDG_CACHE_HOME="+filepath.Join(caches, "current"))
 	return s
 }
 

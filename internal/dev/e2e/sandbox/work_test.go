@@ -32,7 +32,7 @@ def run(method):
 
 func TestKernelsCodeIsCompiledForIt(t *testing.T) {
 	s := newSite(t)
-	s.Env = append(s.Env, "XDG_CACHE_HOME="+filepath.Join(s.Home, ".cache"))
+	s.OwnCache()
 	s.serve(confined...).Equal("import amkernel, os; os.path.exists(amkernel.__spec__.cached)", "true")
 }
 

@@ -37,6 +37,7 @@ func TestStateSurvivesASignalToEveryProcess(t *testing.T) {
 
 func TestEmptiedFoldersCostNothing(t *testing.T) {
 	s := newSite(t)
+	s.OwnCache()
 	a := s.join("a")
 	empty := func() {
 		for _, dir := range []string{s.Temp, filepath.Join(s.Home, ".cache")} {
