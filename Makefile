@@ -8,8 +8,9 @@ optional_tools = TEST_SCIENCE_PYTHON TEST_PLAYWRIGHT_PYTHON TEST_MANAGERS TEST_N
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION:v%=%)" -o bin/amkernel ./cmd/amkernel
 
+# Floods of output would crawl through capture under the detector, which its own tests run with.
 test:
-	go build -trimpath $(RACE) -o bin/amkernel-test ./cmd/amkernel
+	go build -trimpath $(RACE) -gcflags=amkernel/internal/output/capture=-race=false -o bin/amkernel-test ./cmd/amkernel
 	'$(TEST_PYTHON)' -m unittest discover -s kernel_py/tests
 	TEST_AMKERNEL='$(CURDIR)/bin/amkernel-test' TEST_PYTHON='$(TEST_PYTHON)' RAPID_SEED=1 GOMAXPROCS=4 \
 		go test -trimpath $(RACE) -count=1 -p 3 ./...

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     Frame = tuple[int, dict[str, Any], bytes]
 
 START, EXECUTE, SAVE, LOAD, REPLY, LEAVE = range(1, 7)
-READY, CHECKPOINT, STARTED, DONE, SAVED, LOADED, REQUEST = range(16, 23)
+READY, _, STARTED, DONE, SAVED, LOADED, REQUEST = range(16, 23)
 
 MAX_HEAD = 8 << 20
 MAX_BODY = 256 << 20

@@ -28,10 +28,10 @@ def png(width, height):
 
 func TestLongOutputIsCutAndStoredWhole(t *testing.T) {
 	c := serve(t)
-	r := c.Must(`for i in range(2_000_000): print("row", i)`)
-	contains(t, r.Stdout, "row 0\n", "row 1999999\n")
-	equal(t, r.Output.TotalLines, 2_000_000)
-	if len(r.Text()) > 24000+fixedFields || !r.Output.Truncated || r.Output.DiscardedLines < 1_990_000 {
+	r := c.Must(`for i in range(500_000): print("row", i)`)
+	contains(t, r.Stdout, "row 0\n", "row 499999\n")
+	equal(t, r.Output.TotalLines, 500_000)
+	if len(r.Text()) > 24000+fixedFields || !r.Output.Truncated || r.Output.DiscardedLines < 490_000 {
 		t.Errorf("%d bytes of text, output %+v", len(r.Text()), r.Output)
 	}
 	stored := *r.Output.StdoutArtifact
@@ -39,7 +39,7 @@ func TestLongOutputIsCutAndStoredWhole(t *testing.T) {
 	equal(t, stored.Representation, "manifest")
 	whole := c.ReadArtifact(stored)
 	equal(t, fmt.Sprintf("%x %d", sha256.Sum256(whole), len(whole)), fmt.Sprint(stored.SHA256, " ", r.Output.TotalBytes))
-	c.Equal(fmt.Sprintf("len(read(%q).splitlines())", stored.URI), "2000000")
+	c.Equal(fmt.Sprintf("len(read(%q).splitlines())", stored.URI), "500000")
 }
 
 func TestEveryPartSharesThePreview(t *testing.T) {
