@@ -75,6 +75,7 @@ async function hasRedPixels(frame) {
 export const checks = {
   async "Load the orders"(place) {
     const row = (n) => place.locator("tbody tr").nth(n).locator("> *").allTextContents();
+    await place.locator("tbody tr").first().waitFor();
     assert.deepEqual((await row(0)).slice(0, 3), ["0", "2025-01-01", "North"]);
     assert.match(await place.locator("figcaption").innerText(), /1–10 of 1,440 rows, 4 columns. Only the first 1,000 rows/);
     await place.getByLabel("Next rows").click();
