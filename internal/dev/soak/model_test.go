@@ -24,7 +24,7 @@ func history() (calls []*call, journal []entry) {
 
 func TestModelFindsEachKindOfFault(t *testing.T) {
 	restore := func(c *call, execution int) {
-		c.arguments["restore"], c.reply.Cell.Restored = true, &struct{ ExecutionCount int }{execution}
+		c.arguments["restore"], c.reply.Cell.Restored = true, &rig.Restored{ExecutionCount: execution}
 	}
 	for name, test := range map[string]struct {
 		spoil func(calls []*call, journal *[]entry)

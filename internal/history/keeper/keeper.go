@@ -3,6 +3,7 @@ package keeper
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"amkernel/internal/run/kernel"
 	"amkernel/internal/run/scheduler"
 )
+
+const maxNotices = 20 // for one result
 
 // A Keeper serves all the kernels of one server.
 type Keeper struct {
@@ -118,7 +121,10 @@ func (k *Keeper) Seeker(r kernel.Request) history.Seeker {
 func (k *Keeper) notify(name string, notices ...string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if p := k.present[name]; p != nil && len(p.notices) < 20 {
-		p.notices = append(p.notices, notices...)
+	p := k.present[name]
+	for _, notice := range notices {
+		if p != nil && len(p.notices) < maxNotices && !slices.Contains(p.notices, notice) {
+			p.notices = append(p.notices, notice)
+		}
 	}
 }

@@ -38,7 +38,7 @@ func TestPoetryAndThenUv(t *testing.T) {
 	poetry := m.run(manager(t, "poetry"), "run", "python", "-c", "import sys; print(sys.prefix)")
 	same(t, "notices", m.runsIn(poetry).Notice(), "")
 
-	m.run(m.uv(), "sync", "--python", harness.Python(t))
+	m.run(m.uv(), "sync", "--python", m.python)
 	harness.Contains(t, m.runsIn(filepath.Join(m.Workspace, ".venv")).Notice(), "There is also "+poetry)
 }
 
@@ -48,7 +48,7 @@ func TestPipenv(t *testing.T) {
 	m := offline(t)
 	m.Env = append(m.Env, "VIRTUALENV_NO_SEED=1")
 	m.WriteFile("Pipfile", "[packages]\n")
-	m.runsIn(m.run("/usr/bin/pipenv", "--python", harness.Python(t), "run", "python", "-c", "import sys; print(sys.prefix)"))
+	m.runsIn(m.run("/usr/bin/pipenv", "--python", m.python, "run", "python", "-c", "import sys; print(sys.prefix)"))
 }
 
 func TestCondaIsActivated(t *testing.T) {
@@ -59,7 +59,7 @@ func TestCondaIsActivated(t *testing.T) {
 	m.Env = append(m.Env, "CONDA_REGISTER_ENVS=true")
 	m.run(conda, "create", "--yes", "--offline", "--override-channels", "--channel", "conda-forge", "--prefix", prefix)
 	m.run(conda, "env", "config", "vars", "set", "--prefix", prefix, "REGION=north pole")
-	m.link(harness.Python(t), filepath.Join(prefix, "bin/python")) // there is no network to fetch conda's own
+	m.link(m.python, filepath.Join(prefix, "bin/python")) // there is no network to fetch conda's own
 	m.WriteFile(filepath.Join(prefix, "etc/conda/env_vars.d/a.json"), `{"REGION": "south", "UNIT": "m"}`)
 	m.WriteFile(filepath.Join(prefix, "etc/conda/activate.d/proj.sh"), "[[ -n $REGION ]] && export PROJ_DATA=\"$CONDA_PREFIX/share/$UNIT\"")
 	const show = "import os; print([os.environ.get(name) for name in ('REGION', 'UNIT', 'PROJ_DATA', 'CONDA_PREFIX', 'CONDA_DEFAULT_ENV')], os.getcwd())"
@@ -145,7 +145,7 @@ func TestNoPythonAtAll(t *testing.T) {
 // offerPython packs the system's Python as one of uv's downloads, and returns the list of downloads that names it.
 func (m machine) offerPython() string {
 	m.t.Helper()
-	program, err := os.ReadFile(harness.Python(m.t))
+	program, err := os.ReadFile(m.python)
 	var packed bytes.Buffer
 	compressor, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
 	archive := tar.NewWriter(compressor)

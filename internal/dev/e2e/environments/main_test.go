@@ -53,6 +53,7 @@ func wheel(t *testing.T, name, version string, files map[string]string, requires
 type machine struct {
 	*harness.Machine
 	t      *testing.T
+	python string // the system's, so that it makes no difference which one runs the tests
 	wheels string
 }
 
@@ -60,10 +61,11 @@ func offline(t *testing.T) machine {
 	t.Helper()
 	m := machine{Machine: harness.NewMachine(t), t: t}
 	m.OwnCache()
+	m.python = m.UseSystemPython()
 	m.wheels = filepath.Join(filepath.Dir(m.Home), "wheels")
 	m.Env = append(m.Env, "PIP_NO_INDEX=1", "PIP_FIND_LINKS="+m.wheels, "UV_OFFLINE=1", "UV_FIND_LINKS="+m.wheels, "UV_PYTHON_DOWNLOADS=never")
 	if filepath.Separator == '/' {
-		m.Env = append(m.Env, "AMKERNEL_PYTHON=", "PATH="+filepath.Dir(harness.Python(t))+":/usr/bin:/bin")
+		m.Env = append(m.Env, "AMKERNEL_PYTHON=", "PATH="+filepath.Dir(m.python)+":/usr/bin:/bin")
 	}
 	m.offer("greeting", "1.0", map[string]string{
 		"greeting.py": "text = 'hello'\ndef main(): print(text)",

@@ -18,7 +18,7 @@ import (
 func bare(t *testing.T) machine {
 	t.Helper()
 	m := offline(t)
-	if m.run(m.UseSystemPython(), "-c", "import os, sysconfig; print(os.path.exists(sysconfig.get_path('stdlib') + '/EXTERNALLY-MANAGED'))") != "True" {
+	if m.run(m.python, "-c", "import os, sysconfig; print(os.path.exists(sysconfig.get_path('stdlib') + '/EXTERNALLY-MANAGED'))") != "True" {
 		t.Skip("the system's Python is not externally managed")
 	}
 	return m
@@ -60,12 +60,12 @@ func TestFromBarePythonInTwoCalls(t *testing.T) {
 			if entries, _ := os.ReadDir(m.Workspace); len(entries) > 0 {
 				t.Errorf("the workspace has %v", entries)
 			}
-			same(t, "the Python itself", m.run(harness.Python(t), "-c", "import importlib.util as u; print(u.find_spec('greeting'))"), "None")
+			same(t, "the Python itself", m.run(m.python, "-c", "import importlib.util as u; print(u.find_spec('greeting'))"), "None")
 			m.Serve("--cwd", m.Temp).Exec("import greeting").Expect(t, "failed", "ModuleNotFoundError")
 			report, _, _ := m.Run("doctor")
 			harness.Contains(t, report, "installs with "+installer+" into "+filepath.Dir(m.overlays()[0])+", as this Python is externally managed\n")
 
-			m.run(harness.Python(t), "-m", "venv", "--without-pip", ".venv")
+			m.run(m.python, "-m", "venv", "--without-pip", ".venv")
 			m.Serve().Exec("import greeting").Expect(t, "failed", "ModuleNotFoundError")
 		})
 	}
@@ -74,7 +74,7 @@ func TestFromBarePythonInTwoCalls(t *testing.T) {
 func TestUvKeepsWhatTheBaseHas(t *testing.T) {
 	t.Parallel()
 	m := bare(t).withUv()
-	site := m.run(harness.Python(t), "-c", "import site; print(site.getusersitepackages())")
+	site := m.run(m.python, "-c", "import site; print(site.getusersitepackages())")
 	m.WriteFile(filepath.Join(site, "common.py"), "version = 1")
 	m.WriteFile(filepath.Join(site, "common-1.0.dist-info/METADATA"), "Metadata-Version: 2.1\nName: common\nVersion: 1.0\n")
 	m.offer("common", "2.0", map[string]string{"common.py": "version = 2"})
@@ -160,7 +160,7 @@ func TestEachReadOnlyPythonGetsItsOwn(t *testing.T) {
 	venv := filepath.Join(m.Temp, "venv")
 	readOnly := []string{"--ro-bind", venv, venv}
 	// The second is what an upgrade makes of the first: the same path, and another version.
-	for i, python := range []string{harness.Python(t), harness.Need(t, "TEST_SCIENCE_PYTHON")} {
+	for i, python := range []string{m.python, harness.Need(t, "TEST_SCIENCE_PYTHON")} {
 		m.run(python, "-m", "venv", "--clear", "--without-pip", venv)
 		site := m.run(filepath.Join(venv, "bin/python"), "-c", "import site; print(site.getsitepackages()[0])")
 		if i > 0 && strings.Contains(m.overlays()[0], "-"+strings.ReplaceAll(strings.TrimPrefix(filepath.Base(filepath.Dir(site)), "python"), ".", "")+"-") {
@@ -196,7 +196,7 @@ func TestWithNeitherPipNorUv(t *testing.T) {
 	var folders, hidden []string
 	const where = "import importlib.util as u, json, sysconfig; print(json.dumps([sysconfig.get_config_var('WHEEL_PKG_DIR') or '', " +
 		"*(s.submodule_search_locations[0] for s in map(u.find_spec, ['ensurepip', 'pip']) if s)]))"
-	if err := json.Unmarshal([]byte(m.run(harness.Python(t), "-c", where)), &folders); err != nil {
+	if err := json.Unmarshal([]byte(m.run(m.python, "-c", where)), &folders); err != nil {
 		t.Fatal(err)
 	}
 	for _, folder := range folders {

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"amkernel/internal/dev/harness"
@@ -58,7 +59,10 @@ func TestAScriptRerunsWithoutAmkernel(t *testing.T) {
 	harness.Contains(t, m.ReadFile("sub/analysis.py"), "\n# %% Load <b>the</b> *rows* now\nrows = [3")
 
 	c.Must("print('twice', half * 2)")
-	harness.Contains(t, c.Must("amkernel.export('gap.py')").Notice(), "Cell 7 is left out, but it had set half, which cell 15 uses.")
+	gap := c.Must("amkernel.export('gap.py'), amkernel.export('gap.ipynb')").Notice()
+	if strings.Count(gap, "Cell 7 is left out, but it had set half, which cell 15 uses.") != 1 {
+		t.Errorf("the gap should be named once: %s", gap)
+	}
 	call(c, "import time; time.sleep(600)", harness.Args{"wait": 0})
 	c.Call(harness.Args{"interrupt": true, "code": ""})
 	c.Close()

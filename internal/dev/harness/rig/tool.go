@@ -36,10 +36,13 @@ type Cell struct {
 	Artifacts []Artifact
 	Notices   []string
 	Earlier   []Cell
-	Restored  *struct {
-		ExecutionCount int
-		Lost           []struct{ Name, Reason string }
-	}
+	Restored  *Restored
+}
+
+// Restored says what a restore brought back.
+type Restored struct {
+	ExecutionCount int
+	Lost           []struct{ Name, Reason string }
 }
 
 // Artifact refers to stored bytes.
