@@ -17,6 +17,8 @@ const (
 	lazyBytes = 256 << 10
 	// If the disk cannot keep up, cells beyond this many bytes lose their output, and beyond twice that are dropped.
 	queueBytes = 128 << 20
+	// replyFirst keeps the write from competing with the cell's reply.
+	replyFirst = time.Millisecond
 	// gathering lets the cells of a burst share one write.
 	gathering = 5 * time.Millisecond
 )
@@ -103,6 +105,7 @@ func (w *Writer) Add(ended *record.Record) (trouble error) {
 }
 
 func (w *Writer) drain() {
+	time.Sleep(replyFirst)
 	for more := true; more; {
 		w.Flush()
 		time.Sleep(gathering)

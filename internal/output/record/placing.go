@@ -73,7 +73,10 @@ func (r *Recorder) place(d *Placed) {
 	}
 	o := r.output
 	d.After, o.Displays = o.position(), append(o.Displays, d)
-	for !loadOf(o.Displays, func(*Placed) bool { return true }).withinLimits() && o.omitOne() {
+	for !loadOf(o.Displays, func(*Placed) bool { return true }).withinLimits() {
+		if !o.omitOne() {
+			return
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ const activator = `
 amkernel_source() { . "$1"; }
 amkernel_left=$1 amkernel_folder=$PWD; shift
 while [ "$amkernel_left" -gt 0 ]; do
-	amkernel_source "$1" 3<&- 4<&- 5<&- 6<&-
+	amkernel_source "$1" 3<&- 4<&- 5<&- 6<&- 7<&-
 	set +eu
 	amkernel_left=$((amkernel_left - 1)); shift
 done

@@ -169,9 +169,7 @@ class _Busy:
 
     def __init__(self, op: str) -> None:
         if get_ident() in _busy:
-            raise RuntimeError(
-                f"{op} cannot be used from a finalizer or signal handler inside another helper"
-            )
+            raise RuntimeError(f"{op} cannot be used from a finalizer or signal handler inside another helper")
 
     def __enter__(self) -> None:
         _busy.add(get_ident())
