@@ -205,6 +205,12 @@ class Magics(KernelTest):
         )
         self.assertEqual((done.stdout, done.stderr, self.cell("kept.stdout").json), ("", "2\n", "1\n"))
 
+    def test_capture_does_not_fill_the_disk(self):
+        flood = "os.write(1, b'x' * (80 << 20))\nwhile os.fstat(1).st_size > 65 << 20: time.sleep(0.01)\nprint('more')"
+        done = self.cell(f"%%capture kept\nimport os, time\n{flood}\nassert os.fstat(1).st_size < 65 << 20")
+        self.assertEqual(done["notices"], ["%%capture kept only the first 64 MiB of stdout."])
+        self.assertEqual(self.cell("kept.stdout.count('x')").json, 64 << 20)
+
     def test_writefile(self):
         self.cell("name = 'new/a b.txt'")
         self.assertEqual(self.cell("%%writefile {name}\n  {name} é\n!ls").stdout, "Writing new/a b.txt\n")
@@ -225,6 +231,8 @@ class Magics(KernelTest):
         self.assertEqual(self.cell("seen[2], '__file__' in dir()").json, [True, False])
         self.assertEqual(self.cell("%run -m tools.near\nK").json, 3)
         self.failure("%run absent", "FileNotFoundError")
+        (self.workspace / "data.py").write_bytes(b"#" * (17 << 20))
+        self.assertIn("larger than 16 MiB", self.failure("%run data.py", "UsageError").traceback)
 
     def test_env_pwd_and_ls(self):
         self.assertEqual(

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"amkernel/internal/dev/harness/rig"
@@ -51,6 +52,8 @@ func (b bench) within(part func(*bench)) (err error) {
 		}
 	}()
 	b.Site, b.cleanups = must(rig.NewSite("")), nil
+	// No peer runs a conda environment's activation scripts, so every contender is told that they have run.
+	b.Env = append(b.Env, "CONDA_PREFIX="+filepath.Dir(filepath.Dir(b.python)), "CONDA_SHLVL=1")
 	defer func() {
 		for _, cleanup := range slices.Backward(b.cleanups) {
 			cleanup()

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"amkernel/internal/dev/harness/rig"
@@ -39,6 +40,11 @@ func fromSpawn(start func() *rig.Client, job func(*rig.Client)) func() time.Dura
 func starting(b *bench) {
 	jupyter, server := b.jupyter(), b.serve()
 	serve, nothing := func() *rig.Client { return b.serve() }, func(*rig.Client) {}
+	activating := func() *rig.Client {
+		cmd := b.Command(b.amkernel, "serve", "--python", b.python)
+		cmd.Env = append(slices.Clip(cmd.Env), "CONDA_SHLVL=")
+		return b.connect(cmd)
+	}
 	reset := timed(func() { must(server.Complete(rig.Object{"code": "1+1", "reset": true})) })
 	contenders := []func() time.Duration{
 		backToBack(5, fromSpawn(serve, nothing)),
@@ -48,6 +54,7 @@ func starting(b *bench) {
 		fromSpawn(func() *rig.Client { return b.sdkServer() }, nothing),
 		jupyter.start,
 		jupyter.restart,
+		backToBack(5, fromSpawn(activating, onePlusOne)),
 	}
 	takeTurns(1, contenders...) // fills the file and bytecode caches
 	times := takeTurns(b.scaled(7), contenders...)
@@ -55,6 +62,7 @@ func starting(b *bench) {
 	faster("spawn to `initialize` reply", handshake, sdkName, times[4], 75)
 	atMostTimes("spawn to first result", first, emptyName, empty, 3)
 	faster("spawn to first result", first, ipykernelName, times[5], 0)
+	compare("the same, with this conda environment's activation scripts", times[7], "without", first)
 	atMostTimes("`reset` to result", afterReset, emptyName, empty, 3)
 	faster("`reset` to result", afterReset, ipykernelName, times[6], 0)
 }

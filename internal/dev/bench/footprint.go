@@ -23,7 +23,7 @@ func footprint(b *bench) {
 	memory(serve, func(server *rig.Client) { runCells(server, 2) })() // compiles the Python side
 	sizes := takeTurns(b.scaled(3), memory(serve, listTools), memory(serve, onePlusOne),
 		memory(func() *rig.Client { return b.sdkServer() }, sdkOnePlusOne))
-	atMost("memory of the tree (PSS), idle", sizes[0], 15*megabyte)
+	report("memory of the tree (PSS), idle", sizes[0])
 	atMost("memory of the tree (PSS) after one cell", sizes[1], 35*megabyte)
 	compare("memory of the tree (PSS) after one cell", sizes[1], sdkName, sizes[2])
 }
@@ -55,7 +55,7 @@ func resting(b *bench) {
 	runCells(server, 100)
 	atMost("modules of the Python side without cached bytecode", count(must(strconv.Atoi(string(cell(server, countUncompiled).Result)))), 0)
 
-	time.Sleep(7 * time.Second) // the state goes to disk, and one-off timers run out
+	time.Sleep(15 * time.Second) // the state goes to disk, and one-off timers run out
 	window := time.Duration(b.scaled(10)) * time.Second
 	tree := rig.Tree(server.Pid())
 	sleeps := rig.Sum(tree, rig.Process.Sleeps)

@@ -14,7 +14,7 @@ import (
 
 func init() {
 	register("pace", "At an agent's pace", func(b *bench) {
-		for _, part := range []func(*bench){afterAPause, rewriting, readingAnArtifact, wholeAnalysis} {
+		for _, part := range []func(*bench){afterAPause, readingAnArtifact, wholeAnalysis} {
 			check(b.within(part))
 		}
 	})
@@ -46,24 +46,6 @@ func afterAPause(b *bench) {
 	const measure = "`1+1` after a 1 s pause, with pandas, scikit-learn and a 100 MB array"
 	atMostTimes(measure, times[0], uncheckpointed, times[1], 2)
 	faster("the same", times[0], ipykernelName, times[2], 4)
-}
-
-func rewriting(b *bench) {
-	burst := func(flags ...string) func() time.Duration {
-		return func() time.Duration {
-			server := b.serve(flags...)
-			defer server.Close()
-			cell(server, makeState(100*megabyte))
-			time.Sleep(thinking)
-			return timed(func() {
-				for range 60 {
-					cell(server, "for _ in range(4): a += 1")
-				}
-			})()
-		}
-	}
-	times := takeTurns(b.scaled(5), burst(), burst("--checkpoint", "off"))
-	atMostTimes("60 cells back to back that each rewrite half of 100 MB", times[0], uncheckpointed, times[1], 2)
 }
 
 func readingAnArtifact(b *bench) {

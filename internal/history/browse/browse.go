@@ -16,6 +16,7 @@ import (
 	"amkernel/internal/history"
 	"amkernel/internal/history/export"
 	"amkernel/internal/history/listing"
+	"amkernel/internal/output/record"
 	"amkernel/internal/system/files"
 	"amkernel/internal/system/units"
 )
@@ -212,7 +213,7 @@ func replace(path string, content []byte) error {
 
 // Forget removes one session.
 func (p Place) Forget(w io.Writer, id string) error {
-	if name, _, ofCell := strings.Cut(id, "."); ofCell {
+	if name, cell := record.SplitID(id); cell > 0 {
 		return fmt.Errorf("%s names one cell, but only a whole session can be forgotten: give %s", id, name)
 	}
 	session, _, err := p.find(id)

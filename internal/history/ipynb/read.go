@@ -9,13 +9,17 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
 // MaxBytes is the size of the largest notebook.
 const MaxBytes = 256 << 20
+
+const (
+	maxCells       = 20_000
+	maxSourceBytes = 8 << 20 // of one cell, as JSON
+)
 
 // SkipTag marks a cell that is not to run, as it does for nbclient.
 const SkipTag = "skip-execution"
@@ -27,6 +31,9 @@ func Is(path string) bool { return strings.EqualFold(filepath.Ext(path), ".ipynb
 type source string
 
 func (s *source) UnmarshalJSON(text []byte) error {
+	if len(text) > maxSourceBytes {
+		return errLargeCell
+	}
 	var lines []string
 	if json.Unmarshal(text, &lines) != nil {
 		return json.Unmarshal(text, (*string)(s))
@@ -37,10 +44,11 @@ func (s *source) UnmarshalJSON(text []byte) error {
 
 type notebook struct {
 	Format int `json:"nbformat"`
-	Cells  []struct {
+	// Decoding skips what an array has no room for, where a slice would grow to many times the file's size.
+	Cells [maxCells + 1]*struct {
 		Type     string `json:"cell_type"`
 		Source   source
-		Metadata struct{ Tags []string }
+		Metadata struct{ Tags json.RawMessage }
 	}
 	Metadata struct {
 		Kernelspec struct{ Language string }
@@ -61,7 +69,10 @@ func ReadFile(path string) ([]string, error) {
 	return Read(file, path)
 }
 
-var errTooLarge = errors.New("is larger than 256 MiB; clear its outputs")
+var (
+	errTooLarge  = errors.New("is larger than 256 MiB; clear its outputs")
+	errLargeCell = errors.New("has a cell of more than 8 MiB")
+)
 
 // Read returns the code cells of a notebook, which errors call by name.
 func Read(r io.Reader, name string) (cells []string, err error) {
@@ -73,8 +84,12 @@ func Read(r io.Reader, name string) (cells []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
-	for _, cell := range parsed.Cells {
-		if cell.Type == "code" && strings.TrimSpace(string(cell.Source)) != "" && !slices.Contains(cell.Metadata.Tags, SkipTag) {
+	for i, cell := range &parsed.Cells {
+		switch {
+		case cell == nil, cell.Type == "markdown", cell.Type == "raw":
+		case cell.Type != "code":
+			return nil, fmt.Errorf("%s is not a valid notebook: cell %d has the cell_type %.40q, not code, markdown or raw", name, i+1, cell.Type)
+		case strings.TrimSpace(string(cell.Source)) != "" && !bytes.Contains(cell.Metadata.Tags, []byte(`"`+SkipTag+`"`)):
 			cells = append(cells, string(cell.Source))
 		}
 	}
@@ -84,7 +99,8 @@ func Read(r io.Reader, name string) (cells []string, err error) {
 	return cells, nil
 }
 
-func parse(text []byte) (parsed notebook, err error) {
+func parse(text []byte) (parsed *notebook, err error) {
+	parsed = new(notebook)
 	switch {
 	case len(text) > MaxBytes:
 		return parsed, errTooLarge
@@ -93,7 +109,7 @@ func parse(text []byte) (parsed notebook, err error) {
 	case len(bytes.TrimSpace(text)) == 0:
 		return parsed, errors.New("is empty")
 	}
-	err = json.Unmarshal(text, &parsed)
+	err = json.Unmarshal(text, parsed)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
 		return parsed, fmt.Errorf("is not a notebook, since it is not JSON: line %d: %w", line, err)
@@ -102,6 +118,10 @@ func parse(text []byte) (parsed notebook, err error) {
 		return parsed, fmt.Errorf("is not a valid notebook: its %s is a JSON %s", strings.ToLower(wrong.Field), wrong.Value)
 	}
 	switch {
+	case errors.Is(err, errLargeCell):
+		return parsed, err
+	case parsed.Cells[maxCells] != nil:
+		return parsed, errors.New("has more than 20,000 cells")
 	case err != nil || parsed.Format == 0:
 		return parsed, errors.New("is JSON, but not a notebook: it has no nbformat")
 	case parsed.Format != 4:

@@ -15,6 +15,7 @@ var unreadable = map[string]string{
 	`{"nbformat": 3, "worksheets": []}`: "format 3",
 	`{"nbformat": 4, "cells": {}}`:      "its cells is a JSON object",
 	`{"nbformat": 4, "cells": [{"source": 1}]}`:                      "source is a JSON number",
+	`{"nbformat": 4, "cells": [{"cell_type": "Code"}]}`:              `cell 1 has the cell_type "Code"`,
 	`{"nbformat": 4, "cells": []}`:                                   "has no code",
 	`{"nbformat": 4, "metadata": {"kernelspec": {"language": "R"}}}`: `in "R", not in Python`,
 }
@@ -23,6 +24,25 @@ func TestAnUnreadableNotebookGetsTheCause(t *testing.T) {
 	for text, cause := range unreadable {
 		if _, err := Read(strings.NewReader(text), "a.ipynb"); err == nil || !strings.HasPrefix(err.Error(), "a.ipynb ") || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: want %q, got %v", text, cause, err)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	const cell = `{"cell_type": "code", "source": "1"}`
+	read := func(cells string) ([]string, error) {
+		return Read(strings.NewReader(`{"cells": [`+cells+`], "nbformat": 4}`), "a.ipynb")
+	}
+	most := strings.Repeat(cell+",", maxCells-1) + cell
+	if cells, err := read(most); len(cells) != maxCells {
+		t.Errorf("%d cells, and %v", len(cells), err)
+	}
+	for cause, cells := range map[string]string{
+		"more than 20,000 cells": most + "," + cell,
+		"a cell of more than":    `{"source": "` + strings.Repeat("x", maxSourceBytes) + `"}`,
+	} {
+		if _, err := read(cells); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("want %q, got %v", cause, err)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import contextlib
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -64,7 +65,9 @@ def _diverted(descriptor: int, kept: CapturedIO, name: str) -> Iterator[None]:
     _housekeeping = True  # exempt from the operator's policy
     streams.flush()
     with tempfile.TemporaryFile() as file:
-        pipe = os.dup(descriptor)
+        pipe, ended = os.dup(descriptor), threading.Event()
+        trimmer = threading.Thread(target=_trim, args=(file.fileno(), ended), name="amkernel", daemon=True)
+        trimmer.start()
         try:
             os.dup2(file.fileno(), descriptor)
             yield
@@ -72,7 +75,17 @@ def _diverted(descriptor: int, kept: CapturedIO, name: str) -> Iterator[None]:
             streams.flush()
             os.dup2(pipe, descriptor)
             os.close(pipe)
+            ended.set()
+            trimmer.join()
             if file.seek(0, os.SEEK_END) > _MAX_KEPT:
                 notices.add(f"%%capture kept only the first {_MAX_KEPT >> 20} MiB of {name}.")
             file.seek(0)
             setattr(kept, name, file.read(_MAX_KEPT).decode("utf-8", "replace"))
+
+
+def _trim(descriptor: int, ended: threading.Event) -> None:
+    """Cut off what will not be kept, so that a cell that prints without end cannot fill the disk."""
+    _housekeeping = True  # exempt from the operator's policy
+    while not ended.wait(0.1):
+        if os.fstat(descriptor).st_size > _MAX_KEPT + 1:
+            os.ftruncate(descriptor, os.lseek(descriptor, _MAX_KEPT + 1, os.SEEK_SET))

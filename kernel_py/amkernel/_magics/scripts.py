@@ -17,6 +17,8 @@ from amkernel._errors import UsageError
 from amkernel._magics.timing import Timer
 from amkernel._magics.use import Use
 
+_MAX_SCRIPT = 16 << 20
+
 
 def run(use: Use) -> object:
     options, words = use.options("inetGm", anywhere=False)
@@ -61,10 +63,17 @@ def _as_program(argv: list[str], ignore_status: bool) -> Iterator[None]:
         sys.argv = before
 
 
+def _source(path: str) -> bytes:
+    with open(path, "rb") as file:
+        source = file.read(_MAX_SCRIPT + 1)
+    if len(source) > _MAX_SCRIPT:
+        raise UsageError(f"{path} is larger than {_MAX_SCRIPT >> 20} MiB, which is the most that %run takes")
+    return source
+
+
 def _run_cells(use: Use, path: str) -> object:
     if path.endswith(".ipy"):
-        with open(path, encoding="utf-8-sig") as file:
-            texts = [file.read()]
+        texts = [_source(path).decode("utf-8-sig")]
     else:
         from amkernel._history import asking
 
@@ -76,8 +85,7 @@ def _run_cells(use: Use, path: str) -> object:
 
 
 def _run_script(path: str, module: ModuleType) -> None:
-    with open(path, "rb") as file:
-        source = file.read()
+    source = _source(path)
     code = compile(source, path, "exec", dont_inherit=True)
     sources.record(code, source)
     folder, main = os.path.dirname(path), sys.modules["__main__"]
