@@ -41,6 +41,7 @@ func play(t *testing.T, script string) *Record {
 	}
 	var record Record
 	r.Close(&record)
+	t.Cleanup(record.Unread.Release)
 	return &record
 }
 

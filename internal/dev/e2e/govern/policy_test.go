@@ -3,6 +3,7 @@ package govern_test
 import (
 	"fmt"
 	"net"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -43,12 +44,15 @@ func TestEachOperationIsDeniedOnlyUnderItsRule(t *testing.T) {
 	lacks(t, free.Request("tools/list", nil).Line, "PolicyError", "audit")
 }
 
-func TestAShellLineIsJudgedAsSh(t *testing.T) {
-	s := newSite(t)
-	denying := s.Serve(s.policy(rule("no shell", "spawn", "sh", "deny")))
+func TestAShellLineIsJudgedAsTheSystemsShell(t *testing.T) {
+	s, shell := newSite(t), "sh"
+	if runtime.GOOS == "windows" {
+		shell = "cmd"
+	}
+	denying := s.Serve(s.policy(rule("no shell", "spawn", shell, "deny")))
 	denying.Exec("!echo hi").Expect(t, "failed", "PolicyError")
 	denying.Exec("said = !echo hi").Expect(t, "failed", "PolicyError")
-	allowing := s.Serve(s.policy(rule("these", "spawn", "{sh,echo}", "allow"), rule("others", "spawn", "", "deny")))
+	allowing := s.Serve(s.policy(rule("these", "spawn", "{"+shell+",echo}", "allow"), rule("others", "spawn", "", "deny")))
 	allowing.Equal("!echo hi\nsaid = !echo {a,b}\nlen(said)", "1")
 	allowing.Exec("!true").Expect(t, "failed", "PolicyError")
 }

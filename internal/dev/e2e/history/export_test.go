@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -53,7 +52,7 @@ func TestAScriptRerunsWithoutAmkernel(t *testing.T) {
 	path, _ := json.Marshal(filepath.Join(m.Workspace, "sub", "analysis.py"))
 	lacks(t, c.Equal("amkernel.export('sub/analysis.py')", string(path)).Notice(), "Cell")
 	const want = "é\n{'n': 2}\nafter\n[3, None, 1.5]\n[3, 1.5]\na\n!not a command\n%nor this\nOverwriting made.py\nOverwriting made.py\nstored [3, 1.5, 7] VALUE = '\\\\'\n"
-	if got := python(m, harness.Python(t), "sub/analysis.py"); got != want && runtime.GOOS != "windows" {
+	if got := python(m, harness.Python(t), "sub/analysis.py"); strings.ReplaceAll(got, "\r\n", "\n") != want {
 		t.Errorf("the script printed:\n%s\nnot:\n%s", got, want)
 	}
 	harness.Contains(t, m.ReadFile("sub/analysis.py"), "\n# %% Load <b>the</b> *rows* now\nrows = [3")
