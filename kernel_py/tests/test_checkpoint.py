@@ -73,14 +73,14 @@ flusher = Flusher()
         self.assert_lost(self.load(), log="open file")
         self.assertEqual(self.cell("x, random.random()").json, [[1], drawn])
 
-    def test_threads_that_fight_for_the_gil_spoil_no_copy(self):
+    def test_a_thread_that_fights_for_the_gil_spoils_no_copy(self):
         self.cell("""
 import sys, threading
 sys.setswitchinterval(0.0005)
 ballast = [str(n) for n in range(20_000)]
 def spin():
     while True: pass
-for _ in range(2): threading.Thread(target=spin, daemon=True).start()
+threading.Thread(target=spin, daemon=True).start()
 """)
         for n in range(5):
             self.assertEqual(self.cell(f"n = {n}; sys.getswitchinterval()").json, 0.0005)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from _thread import _count as other_threads
 
 from amkernel._core import channel, interrupts, settings
 from amkernel._errors import RecallError
@@ -14,11 +15,25 @@ if TYPE_CHECKING:
 
 _housekeeping = True  # exempt from the operator's policy
 
+_BRISK = 0.0002
+
 _copies: bool | None = None
 
 
 def obey(order: dict[str, Any]) -> dict[str, Any]:
     """Makes a copy if that is possible and harmless, and else writes a file. Returns the head of a `saved` frame."""
+    interval = sys.getswitchinterval()
+    if not other_threads() or interval <= _BRISK:
+        return _obey(order)
+    # Beside a thread that computes, each system call waits out the interval to get the GIL back.
+    sys.setswitchinterval(_BRISK)
+    try:
+        return _obey(order)
+    finally:
+        sys.setswitchinterval(interval + 1e-7)  # it is rounded down to microseconds
+
+
+def _obey(order: dict[str, Any]) -> dict[str, Any]:
     line = -1
     if order.get("line"):
         from amkernel._state import frozen

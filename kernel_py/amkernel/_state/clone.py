@@ -6,7 +6,8 @@ native libraries, and OpenBLAS's hangs while another thread multiplies matrices,
 when none can be.
 
 A copy may inherit a lock, the GIL's among them, from a thread that it does not have. So it must
-prove that it runs; one that is stuck is killed and another is made.
+prove that it runs; one that is stuck is killed and another is made. That seldom helps when three or
+more threads want the GIL, as its condition variable then waits for the missing ones.
 """
 
 from __future__ import annotations
@@ -38,6 +39,8 @@ _SET_NAME = 15
 _ATTEMPTS = 8
 _CALM = 0.03
 _LONGEST_START = 5.0
+_LONGEST_TRYING = 0.5
+_PATIENCE = 0.1
 
 # Where a thread waits, and so is in no numerical library.
 _PARKED = {
@@ -98,31 +101,39 @@ def start(body: Body, line: int = -1) -> tuple[int, int]:
     body gets the writing end, and the numbers of the descriptors that were open. The copy has no others,
     except line. A copy with a line leads a group of its own, and is no child of this process.
     """
+    give_up = monotonic() + _LONGEST_TRYING
     for attempt in range(_ATTEMPTS):
+        if attempt > 1 and monotonic() > give_up:
+            break
+        child = pid = 0
         reader, writer = os.pipe()
         try:
             try:
                 child = _clone(body, writer, line, attempt)
             finally:
                 os.close(writer)
-            pid = 0
-            try:
-                pid = _await_proof(child, reader)
-            finally:
-                if not pid:
-                    end(child)
-                elif pid != child:
-                    _reap(child)
+            # A raw clone is seen to be stuck. Another is taken to be, if there was a thread to hold a lock.
+            patience = _PATIENCE * (attempt + 1) if _has_company() and not _raw else _LONGEST_START
+            if _await_word(child, reader, 1, patience):
+                pid = int.from_bytes(_await_word(child, reader, 4, _LONGEST_START), "big")
             if pid:
                 return pid, os.dup(reader)
         finally:
-            os.close(reader)
+            os.close(reader)  # first, so that a copy whose proof comes late ends itself
+            if child and not pid:
+                end(child)
+            elif pid != child:
+                _reap(child)
     raise OSError("other threads held locks that a copy of the kernel needs")
+
+
+def _has_company() -> bool:
+    return not _in_copy and other_threads() > 0
 
 
 def _clone(body: Body, writer: int, line: int, attempt: int) -> int:
     original = os.getpid()
-    calm = attempt + (not _raw and not _in_copy and other_threads() > 0)
+    calm = _has_company()
     collecting, interval = gc.isenabled(), sys.getswitchinterval()
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
     try:
@@ -131,7 +142,7 @@ def _clone(body: Body, writer: int, line: int, attempt: int) -> int:
         if calm:
             # The copy sticks if a thread has asked for the GIL, or is between two turns of waiting for it.
             # So let each one's present wait run out, and make its next outlast the clone.
-            sys.setswitchinterval(interval + _CALM * calm)
+            sys.setswitchinterval(interval + _CALM * (attempt + 1))
             _call("usleep", int(min(interval * 1.2 + 0.001, _CALM) * 1e6))
         descriptors = [int(name) for name in names]
         if _raw:
@@ -178,6 +189,7 @@ def _live(body: Body, writer: int, line: int, descriptors: list[int]) -> NoRetur
     bytearray(1 << 14)
     for _ in range(other_threads() + 2):
         os.write(writer, b"")
+    os.write(writer, b".")
     if line >= 0:
         if not _raw and _call("fork"):  # the second child is an orphan, which os.wait does not see
             os._exit(0)
@@ -207,18 +219,18 @@ def _mark() -> None:
             pass
 
 
-def _await_proof(child: int, reader: int) -> int:
-    """Returns the id of the running copy, or 0 if it is stuck."""
+def _await_word(child: int, reader: int, size: int, patience: float) -> bytes:
+    """Returns what the copy writes next, or nothing if it is stuck."""
     waiting = select.poll()
     waiting.register(reader, select.POLLIN)
-    deadline = monotonic() + _LONGEST_START
+    deadline = monotonic() + patience
     while not waiting.poll(3):
         # A sound clone never sleeps before it has answered.
         if ((_raw and _is_asleep(child)) or monotonic() > deadline) and not waiting.poll(0):
-            return 0
-    if not (proof := os.read(reader, 4)):
+            return b""
+    if not (word := os.read(reader, size)):
         raise OSError("the copy of the kernel died")
-    return int.from_bytes(proof, "big")
+    return word
 
 
 def _is_asleep(pid: int) -> bool:

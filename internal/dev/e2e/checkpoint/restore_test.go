@@ -240,3 +240,14 @@ write, save.Snapshot.write = save.Snapshot.write, slowly`)
 	expectCheckpoint(t, c.Exec(segfault), 5)
 	expectValue(t, restore(c, 5, "x"), "3")
 }
+
+// No copy survives so many threads that want the GIL, and each system call of a save has to win it back.
+func TestThreadsThatComputeCostNeitherTheKernelNorItsCheckpoint(t *testing.T) {
+	inEachMode(t, func(c *harness.Client) {
+		c.Must("import sys, threading\nkept = 7\ndef spin():\n    while True: pass\nfor _ in range(4): threading.Thread(target=spin, daemon=True).start()")
+		c.Must("amkernel.checkpoint('busy')")
+		c.Equal("sys.getswitchinterval()", "0.005")
+		c.Exec(segfault).Expect(c.T, "kernel_killed", "KernelCrashed")
+		c.Call(harness.Args{"code": "assert kept == 7", "restore": true, "checkpoint": "busy"}).Expect(c.T, "completed", "")
+	})
+}
