@@ -26,8 +26,10 @@ def receive_line(order_id: int) -> int:
         chute: Any = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM, 0, settings.start["chute"])
         try:
             while order_id not in _lines:
-                label, ((_, _, number),), _, _ = chute.recvmsg(32, _socket.CMSG_LEN(4), _socket.MSG_DONTWAIT)
-                line = _lines[int(label)] = int.from_bytes(number, sys.byteorder)
+                label, passed, _, _ = chute.recvmsg(32, _socket.CMSG_LEN(4), _socket.MSG_DONTWAIT)
+                if not passed:  # the system drops a descriptor that it has no number for
+                    raise OSError("the kernel has too many open files")
+                line = _lines[int(label)] = int.from_bytes(passed[0][2], sys.byteorder)
                 os.set_inheritable(line, False)
         finally:
             chute.detach()

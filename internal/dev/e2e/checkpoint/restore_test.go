@@ -251,3 +251,11 @@ func TestThreadsThatComputeCostNeitherTheKernelNorItsCheckpoint(t *testing.T) {
 		c.Call(harness.Args{"code": "assert kept == 7", "restore": true, "checkpoint": "busy"}).Expect(c.T, "completed", "")
 	})
 }
+
+func TestALapseForLackOfDescriptorsSaysSo(t *testing.T) {
+	needFrozenCopies(t)
+	c := serve(t)
+	c.Must("import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)); files = []")
+	c.Must("try:\n    while True: files.append(open('/dev/null'))\nexcept OSError: pass")
+	harness.Contains(t, c.Must("del files").Notice(), "lapsed", "too many open files")
+}
