@@ -35,7 +35,7 @@ PYTHON_FUZZ_SECONDS ?= 600
 fuzz:
 	@git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		echo "$$target in $$file"; \
-		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit 1; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "./$$(dirname "$$file")" || exit 1; \
 	done
 	cd kernel_py/tests && TEST_FUZZ_SECONDS=$(PYTHON_FUZZ_SECONDS) '$(TEST_PYTHON)' -m unittest $$(grep -l TEST_FUZZ_SECONDS test_*.py)
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -43,12 +44,13 @@ func shutdowns(s *soak, times int) (string, error) {
 }
 
 // emptiedFolders empties the cache and the temporary directory between calls, as macOS does, also under a hibernated kernel.
+// Now and then that falls in the middle of a checkpoint, and the next result must then say that it has lapsed.
 func emptiedFolders(s *soak, times int) (string, error) {
 	server, err := s.serve("--idle-hibernate", "0.3")
 	if err != nil {
 		return "", err
 	}
-	var done int
+	var done, calls, lapses int
 	for done = range s.rounds(times) {
 		for _, call := range []rig.Object{
 			{"code": fmt.Sprintf("n = %d", done), "reset": true},
@@ -56,15 +58,22 @@ func emptiedFolders(s *soak, times int) (string, error) {
 			{"code": fmt.Sprintf("assert n == %d", done), "restore": true},
 			{"code": "said = !echo hello\nassert said == ['hello']\ndisplay(n); artifact('n', n)"},
 		} {
-			if _, err := server.Complete(call); err != nil {
+			cell, err := server.Complete(call)
+			if calls++; err != nil {
 				return "", fmt.Errorf("round %d, %v: %w", done, call, err)
+			}
+			if strings.Contains(strings.Join(cell.Notices, ""), "lapsed") {
+				if lapses++; lapses > 1+done/10 {
+					return "", fmt.Errorf("round %d: checkpoints have lapsed %d times: %s", done, lapses, cell.Notices)
+				}
+				break
 			}
 			time.Sleep(time.Duration(s.random.IntN(2)*s.random.IntN(800)) * time.Millisecond)
 			empty(s.Temp)
 			empty(filepath.Join(s.Home, ".cache"))
 		}
 	}
-	return fmt.Sprintf("%d calls, each after both folders were emptied", 4*done), server.Close()
+	return fmt.Sprintf("%d calls, each after both folders were emptied; %d checkpoints lapsed, with a notice", calls, lapses), server.Close()
 }
 
 func empty(dir string) {

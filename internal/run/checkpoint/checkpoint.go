@@ -117,15 +117,16 @@ type Checkpoint struct {
 	turn   chan struct{} // held while its copy has an order
 
 	// The rest is guarded by Timeline.mu.
-	ordinal int // orders those that were taken, for thinning; 0 is kept only for another reason
-	copy    Copy
-	source  Source
-	memory  int64
-	path    string
-	report  Report        // of the file
-	taking  chan struct{} // open while the kernel has the order
-	users   int
-	missing lapse // why nothing holds it
+	ordinal  int // orders those that were taken, for thinning; 0 is kept only for another reason
+	copy     Copy
+	source   Source
+	memory   int64
+	path     string
+	report   Report        // of the file
+	taking   chan struct{} // open while the kernel has the order
+	users    int
+	missing  lapse // why nothing holds it
+	failures int   // to take it. The first may be a passing one, as from a cleaner at work on our files.
 }
 
 // String completes "the variables as they were".

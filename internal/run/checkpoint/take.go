@@ -58,6 +58,7 @@ func (k *Taking) Finish(report Report, made Copy) {
 		c.missing = tooSlow
 	case report.Error != "":
 		c.missing, t.folder.littered = lapse("it could not be taken: "+report.Error), true
+		c.failures++
 	case k.path != "" && (report.Whole() || !k.OnlyIfWhole):
 		c.path, c.report = k.path, report
 	default:
@@ -87,7 +88,8 @@ func (t *Timeline) follow(c *Checkpoint, made Copy) {
 
 func (t *Timeline) wantsTaking() bool {
 	c := t.current
-	return t.config.Mode != Off && t.source != nil && c != nil && !c.held() && c.taking == nil && (c.missing == hurried || c.missing == killed)
+	return t.config.Mode != Off && t.source != nil && c != nil && !c.held() && c.taking == nil &&
+		(c.missing == hurried || c.missing == killed || c.failures == 1)
 }
 
 // awaitPause has the current state taken after the reply, or, deep in a burst, once that has ended.

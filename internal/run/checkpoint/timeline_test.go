@@ -194,6 +194,18 @@ func TestAKilledCopyIsReplacedOrNamed(t *testing.T) {
 	})
 }
 
+func TestAFailureIsTriedAgainBeforeTheNextCell(t *testing.T) {
+	withRig(t, Config{}, func(r *rig) {
+		r.fileTime, r.fault = ms, "a module is gone"
+		r.cells(1, ms, thinking)
+		r.expectKept()
+		r.fileTime = 0
+		r.cells(1, ms, thinking)
+		r.expectKept(1, 2)
+		r.expectNotice("")
+	})
+}
+
 func TestTheShelfFollowsAnIdleKernel(t *testing.T) {
 	withRig(t, Config{Lasting: true}, func(r *rig) {
 		r.cells(3, ms, thinking)

@@ -68,12 +68,16 @@ func (d *Dir) Ensure() (string, error) {
 	if first {
 		Sweep(filepath.Dir(d.path))
 	}
-	if err := d.claim(); err != nil {
-		return "", fmt.Errorf("creating a temporary directory: %w", err)
-	}
 	if d.cancelRemoval == nil {
-		// Without it the directory is still swept by the next server.
+		// It comes first, since a kill may fall between the two. Without it the next server sweeps the directory.
 		d.cancelRemoval, _ = proctree.RemoveAfterExit(d.path)
+	}
+	if err := d.claim(); err != nil {
+		if d.lock == nil && d.cancelRemoval != nil { // what lies there, if anything, is not ours
+			d.cancelRemoval()
+			d.cancelRemoval = nil
+		}
+		return "", fmt.Errorf("creating a temporary directory: %w", err)
 	}
 	return d.path, nil
 }
