@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"amkernel/internal/dev/harness/rig"
 )
@@ -66,7 +67,13 @@ func resetAndMeasure(client *rig.Client, process rig.Process, kernels []string) 
 			}
 		}
 	}
-	return holdings{megabytes: process.RSS() / 1e6, descriptors: process.Descriptors()}, nil
+	// The history's writer and ending copies hold descriptors for a moment, and a leak holds them all along.
+	descriptors := process.Descriptors()
+	for range 10 {
+		time.Sleep(20 * time.Millisecond)
+		descriptors = min(descriptors, process.Descriptors())
+	}
+	return holdings{megabytes: process.RSS() / 1e6, descriptors: descriptors}, nil
 }
 
 // endHost cannot count goroutines, as a host has no standard error.
