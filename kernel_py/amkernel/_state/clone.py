@@ -133,7 +133,7 @@ def _has_company() -> bool:
 
 def _clone(body: Body, writer: int, line: int, attempt: int) -> int:
     original = os.getpid()
-    calm = _has_company()
+    calm = attempt > 0 or _has_company()
     collecting, interval = gc.isenabled(), sys.getswitchinterval()
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
     try:
