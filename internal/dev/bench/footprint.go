@@ -23,7 +23,7 @@ func footprint(b *bench) {
 	memory(serve, func(server *rig.Client) { runCells(server, 2) })() // compiles the Python side
 	sizes := takeTurns(b.scaled(3), memory(serve, listTools), memory(serve, onePlusOne),
 		memory(func() *rig.Client { return b.sdkServer() }, sdkOnePlusOne))
-	report("memory of the tree (PSS), idle", sizes[0])
+	atMost("memory of the tree (PSS), idle", sizes[0], 15*megabyte)
 	atMost("memory of the tree (PSS) after one cell", sizes[1], 35*megabyte)
 	compare("memory of the tree (PSS) after one cell", sizes[1], sdkName, sizes[2])
 }

@@ -51,7 +51,7 @@ func proxying(b *bench, name string, callParams rig.Object) {
 	memory := func(when string, server *rig.Client) {
 		expect("the number of processes "+when, len(rig.Tree(server.Pid())), 1)
 		down := treePSS(server)
-		compare("memory (PSS) "+when, down, bareName, awake)
+		printBeside("memory (PSS) "+when, down, bareName, awake, digits(ratio(down, awake))+"×", "at most 15 MB", verdict(down <= 15*megabyte))
 	}
 	memory("before the child has started", ours)
 
