@@ -87,7 +87,9 @@ class Snapshot:
             return self.failure(str(error))
         except OSError as error:
             return self.failure(f"the snapshot could not be written: {error.strerror}")
-        return {**summary(self.execution, list(self.variables), self.lost), "bytesWritten": writer.written}
+        # A sentence about this state has room for only the first few names.
+        names = sorted(self.variables, key=lambda name: _is_imported(self.variables[name]))
+        return {**summary(self.execution, names, self.lost), "bytesWritten": writer.written}
 
     def failure(self, reason: str) -> dict[str, Any]:
         return {**summary(self.execution, [], {}), "error": reason}
@@ -185,6 +187,17 @@ def _rank(value: object) -> int:
     """Modules load first, for the sake of __setstate__ methods. Then definitions, so that no data holds them."""
     kind = type(value)
     return 0 if kind is types.ModuleType else 1 if kind is object or issubclass(kind, type) else 2
+
+
+def _is_imported(value: object) -> bool:
+    kind = type(value)
+    if issubclass(kind, type):
+        home: object = vars(type)["__dict__"].__get__(value).get("__module__")  # without consulting a metaclass
+    elif kind is types.FunctionType:
+        home = value.__module__
+    else:
+        return kind is types.BuiltinFunctionType or issubclass(kind, types.ModuleType)
+    return home != "__main__"
 
 
 def _gigabytes() -> float:

@@ -50,6 +50,16 @@ func TestCarryingOnAfterAKill(t *testing.T) {
 	}
 }
 
+func TestAnEarlierSessionIsKnownByTheUsersOwnVariables(t *testing.T) {
+	m := machine(t)
+	c := m.Serve()
+	c.Must("import csv, io, json, os, re\nfrom collections import Counter\nfrom math import sqrt\nfrom textwrap import dedent")
+	c.Must("rows = [1]\nclass Order: pass\ndef clean(): pass")
+	awaitSaved(m, "rows")
+	c.Close()
+	harness.Contains(t, m.Serve().Must("1").Notice(), "held rows, Order, clean, csv")
+}
+
 func TestKeepAndForget(t *testing.T) {
 	m := machine(t)
 	session := func(word string, flags ...string) {
