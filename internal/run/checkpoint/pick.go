@@ -186,10 +186,8 @@ func (t *Timeline) choices() string {
 	if t.past.Checkpoint != nil && t.past.held() {
 		refs = append(refs, strconv.Quote(Previous))
 	}
-	for i, c := range undone {
-		if refs = append(refs, strconv.Quote(c.Record)); i == 0 {
-			refs[len(refs)-1] = "of the cells that were undone " + refs[len(refs)-1]
-		}
+	for _, c := range undone {
+		refs = append(refs, strconv.Quote(c.Record)+" (undone)")
 	}
 	if refs == nil {
 		return ""

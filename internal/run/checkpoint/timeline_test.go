@@ -89,7 +89,7 @@ func TestNumbersFollowTheLineThatLedHere(t *testing.T) {
 		}
 		r.cells(4, ms, thinking)
 		expect("2", Undo, "one.2")
-		r.expectRefusal("", Undo, "before the latest cell", `undone "one.3"`)
+		r.expectRefusal("", Undo, "before the latest cell", `"one.3" (undone)`)
 		expect("4", Undo, "one.4")
 		expect("2", Undo, "one.2")
 		r.cells(2, ms, thinking)

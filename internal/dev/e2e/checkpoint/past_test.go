@@ -32,6 +32,7 @@ func TestAMistakeNoticedLaterIsMended(t *testing.T) {
 			t.Errorf("want execution 3, got %s", reply.Text())
 		}
 		c.Equal("amkernel.recall('rows', 5)", "[]") // the cells that were undone are not lost
+		harness.Contains(t, c.Exec("amkernel.recall('rows', 99)").Expect(t, "failed", "RecallError").Error.Message, `.5" (undone)`)
 	})
 }
 
