@@ -23,7 +23,8 @@ var platform = "linux-" + map[string]string{"amd64": "x64", "arm64": "arm64"}[ru
 
 var claudeCode = client{"claude-code", messages{"mcp__amkernel__python_exec"}, func(m *harness.Machine, modules, modelURL string) []string {
 	m.Env = append(m.Env, "ANTHROPIC_BASE_URL="+modelURL, "ANTHROPIC_API_KEY="+dummyKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1",
-		"ENABLE_TOOL_SEARCH=true") // as with its own API: tools are hidden unless they ask to be loaded
+		"CLAUDE_CODE_MCP_STARTUP_WAIT_MS=60000", // or a slow start leaves the first turn without the tool
+		"ENABLE_TOOL_SEARCH=true")               // as with its own API: tools are hidden unless they ask to be loaded
 	return []string{filepath.Join(modules, "@anthropic-ai", "claude-code-"+platform, "claude"), "-p", "go", "--allowedTools", "mcp__amkernel__python_exec"}
 }}
 
