@@ -2,11 +2,10 @@
 package kernelpy
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -18,7 +17,7 @@ import (
 	"amkernel/internal/system/files"
 )
 
-//go:embed boot.py amkernel/*.py amkernel/*/*.py
+//go:embed *.py amkernel/*.py amkernel/*/*.py
 var sources embed.FS
 
 // Boot is the script to run, relative to the unpacked directory.
@@ -26,14 +25,16 @@ const Boot = "boot.py"
 
 // fingerprint names the directory, so that releases never share one.
 var fingerprint = sync.OnceValue(func() string {
-	hash := sha256.New()
+	hash := crc32.NewIEEE()
+	var total int64
 	buffer := make([]byte, 8<<10)
 	_ = eachSource(func(name string, size int64, content io.Reader) error {
 		fmt.Fprintf(hash, "%s %d\n", name, size)
+		total += size
 		_, err := io.CopyBuffer(hash, content, buffer)
 		return err
 	})
-	return "kernel-" + hex.EncodeToString(hash.Sum(nil)[:8])
+	return fmt.Sprintf("kernel-%08x%08x", total, hash.Sum32())
 })
 
 // Unpack returns a directory that holds the Python side. It prefers the user's cache, where compiled bytecode
@@ -51,6 +52,35 @@ func Unpack(fallback func() (string, error)) (string, error) {
 	return unpackInto(parent)
 }
 
+// Locate is Unpack for a caller who will ask Whole later: it takes a cache that has been filled as it is.
+func Locate(fallback func() (string, error)) (string, error) {
+	if cache, err := files.UserCacheDir(); err == nil {
+		if dir := filepath.Join(cache, "amkernel", fingerprint()); seemsFilled(dir) {
+			return dir, nil
+		}
+	}
+	return Unpack(fallback)
+}
+
+// seemsFilled looks for the file that is written last.
+func seemsFilled(dir string) bool { return files.Exists(filepath.Join(dir, Boot)) }
+
+// Whole reports whether no file of an unpacked directory is missing or damaged.
+func Whole(dir string) bool {
+	lastMended.Store(time.Now().Unix())
+	return eachSource(func(name string, size int64, _ io.Reader) error {
+		if !hasSize(filepath.Join(dir, name), size) {
+			return fs.ErrNotExist
+		}
+		return nil
+	}) == nil
+}
+
+func hasSize(path string, size int64) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() == size
+}
+
 func unpackInto(parent string) (string, error) {
 	dir := filepath.Join(parent, fingerprint())
 	return dir, fill(dir)
@@ -61,7 +91,7 @@ var lastMended atomic.Int64 // in Unix seconds
 // Mend puts back what a cleaner has taken from an unpacked directory, as Python imports most of it late.
 // Cleaners take everything, or what is days old, so between the full looks one file stands for all.
 func Mend(dir string) {
-	if time.Now().Unix()-lastMended.Load() > 600 || !files.Exists(filepath.Join(dir, Boot)) {
+	if time.Now().Unix()-lastMended.Load() > 600 || !seemsFilled(dir) {
 		_ = fill(dir) // the import that fails says more
 	}
 }
@@ -71,7 +101,7 @@ func fill(dir string) error {
 	lastMended.Store(time.Now().Unix())
 	return eachSource(func(name string, size int64, content io.Reader) error {
 		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && info.Size() == size {
+		if hasSize(path, size) {
 			return nil
 		}
 		lastMended.Store(0) // the cleaner may still be at work, so the next look is a full one too

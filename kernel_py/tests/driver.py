@@ -40,7 +40,7 @@ class Done(dict):
 
 
 class Kernel:
-    def __init__(self, workspace, env=None, **start):
+    def __init__(self, workspace, env=None, home=HOME, **start):
         commands, events, replies, trace = (os.pipe() for _ in range(4))
         theirs = [commands[0], events[1], replies[0], trace[1]]
         self._commands, self._replies = open(commands[1], "wb"), open(replies[1], "wb")
@@ -48,7 +48,7 @@ class Kernel:
         self._outputs = [tempfile.TemporaryFile("a+b") for _ in range(2)]
         self._offsets = [0, 0]
         self.process = subprocess.Popen(
-            [sys.executable, "-X", "utf8", str(HOME / "boot.py"), *map(str, theirs)],
+            [sys.executable, "-X", "utf8", str(home / "boot.py"), *map(str, theirs)],
             stdin=subprocess.DEVNULL,
             stdout=self._outputs[0],
             stderr=self._outputs[1],
