@@ -115,12 +115,14 @@ func (k *Kernel) prepare(cell *Cell, r *record.Record) *record.Error {
 }
 
 func (k *Kernel) startAfresh(cell *Cell) *record.Error {
-	// The new process starts while the old one exits, and gets no cell until that is gone.
-	k.flush()
-	k.timeline.Reset()
+	// The new process starts while the old one leaves a checkpoint and exits, and gets no cell until that is gone.
 	k.inherited.giveUp()
 	old, retired := k.forget(), make(chan error, 1)
-	go func() { retired <- old.retire() }()
+	go func() {
+		k.flush()
+		k.timeline.Reset()
+		retired <- old.retire()
+	}()
 	p, err := k.launch(cell)
 	if err := <-retired; err != nil {
 		k.pending = append(k.pending, fmt.Sprintf("The previous kernel was not cleaned up fully: %v.", err))

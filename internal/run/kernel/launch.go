@@ -25,7 +25,31 @@ const startTimeout = time.Minute
 // launch starts a process and waits until it is ready. The kernel's own process is left as it is.
 // waiting, unless nil, is the cell that is told of the search for an interpreter, and can stop it.
 func (k *Kernel) launch(waiting *Cell) (*process, error) {
-	plan, err := k.planLaunch(waiting)
+	// Each file of the Python side is looked at while Python starts, since only a cleaner leaves some and takes others.
+	p, err := k.start(waiting, kernelpy.Locate)
+	if err == nil && !kernelpy.Whole(p.SourceDir) {
+		_ = p.close()
+		p, err = k.start(waiting, kernelpy.Unpack)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := p.greet(); err != nil {
+		_ = p.close()
+		if said := strings.TrimSpace(p.trace.take()); said != "" {
+			err = fmt.Errorf("%w. It said: %s", err, said)
+		}
+		return nil, fmt.Errorf("%s did not start as a kernel: %w", p.Python.Path, err)
+	}
+	k.config.Log.Debug("kernel started", "kernel", k.name, "pid", p.tree.Pid(), "python", p.Python.Path)
+	return p, nil
+}
+
+// An unpacker returns the folder of the Python side.
+type unpacker func(fallback func() (string, error)) (string, error)
+
+func (k *Kernel) start(waiting *Cell, unpack unpacker) (*process, error) {
+	plan, err := k.planLaunch(waiting, unpack)
 	if err != nil {
 		return nil, err
 	}
@@ -33,18 +57,10 @@ func (k *Kernel) launch(waiting *Cell) (*process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", plan.Python.Path, err)
 	}
-	if err := p.greet(); err != nil {
-		_ = p.close()
-		if said := strings.TrimSpace(p.trace.take()); said != "" {
-			err = fmt.Errorf("%w. It said: %s", err, said)
-		}
-		return nil, fmt.Errorf("%s did not start as a kernel: %w", plan.Python.Path, err)
-	}
-	k.config.Log.Debug("kernel started", "kernel", k.name, "pid", p.tree.Pid(), "python", plan.Python.Path)
 	return p, nil
 }
 
-func (k *Kernel) planLaunch(waiting *Cell) (*Launch, error) {
+func (k *Kernel) planLaunch(waiting *Cell, unpack unpacker) (*Launch, error) {
 	config := k.config
 	workspace, err := config.Workspace()
 	if err != nil {
@@ -54,7 +70,7 @@ func (k *Kernel) planLaunch(waiting *Cell) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	sourceDir, err := kernelpy.Unpack(config.Temp.Ensure)
+	sourceDir, err := unpack(config.Temp.Ensure)
 	if err != nil {
 		return nil, fmt.Errorf("unpacking the Python side: %w", err)
 	}

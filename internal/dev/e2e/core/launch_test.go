@@ -1,6 +1,7 @@
 package core
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -34,4 +35,17 @@ func TestANewVirtualEnvironmentNeedsOnlyAReset(t *testing.T) {
 	}
 	r := c.Call(args{"code": "import os, sys; env('PATH').split(os.pathsep)[0] == os.path.dirname(sys.executable)", "reset": true})
 	equal(t, r.Runtime.EnvironmentKind+" "+r.Value(), "project_venv true")
+}
+
+// A cleaner that goes by the time of the last reading takes the sources, since a start reads only their bytecode.
+func TestAStartMendsAPartlyCleanedCache(t *testing.T) {
+	m := newMachine(t)
+	m.OwnCache()
+	running := m.Serve()
+	home := decode[string](t, []byte(running.Must("amkernel.__path__[0]").Value()))
+	for _, c := range []*harness.Client{running, m.Serve()} {
+		equal(t, os.Remove(filepath.Join(home, "_core", "main.py")), nil)
+		equal(t, os.Truncate(filepath.Join(home, "_show", "reprs.py"), 10), nil)
+		contains(t, c.Call(args{"code": "{6 * 7}", "reset": true}).Value(), "{42}")
+	}
 }
