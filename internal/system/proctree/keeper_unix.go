@@ -144,10 +144,9 @@ func (k *keeper) signalTree(sig unix.Signal) error {
 			_ = unix.Kill(-k.leader, sig) // the group need not wait for the listing
 		}
 		return k.signal(sig)
+	case k.hasEnded():
+		return nil
 	case k.leaderGone:
-		if k.groupIsEmpty() {
-			return nil
-		}
 		return k.signal(sig)
 	}
 	// The unreaped leader proves the group's id, so one call does it.
@@ -157,9 +156,16 @@ func (k *keeper) signalTree(sig unix.Signal) error {
 	return k.signal(sig)
 }
 
-// groupIsEmpty saves listing every process in the usual case.
-func (k *keeper) groupIsEmpty() bool {
-	return unix.Kill(-k.leader, 0) == unix.ESRCH //nolint:errorlint // a bare errno
+// hasEnded tells the usual end of a tree without listing every process of the machine.
+func (k *keeper) hasEnded() bool {
+	return k.leaderGone && !k.detached && unix.Kill(-k.leader, 0) == unix.ESRCH //nolint:errorlint // a bare errno
+}
+
+func (k *keeper) members() ([]process, error) {
+	if k.hasEnded() {
+		return nil, nil
+	}
+	return k.family.members()
 }
 
 func (k *keeper) interruptYounger(age time.Duration) error {

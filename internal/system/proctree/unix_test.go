@@ -39,7 +39,11 @@ os.kill(os.getpid(), signal.SIGSEGV)`)
 
 func TestTerminateReachesAStoppedTree(t *testing.T) {
 	t.Parallel()
-	r := run(t, proctree.Spec{}, `signal.signal(signal.SIGTERM, lambda *_: os._exit(3)); print(spawn().pid); rest()`)
+	// A handler would not run for a signal that comes just before Python sleeps.
+	r := run(t, proctree.Spec{}, `
+child = spawn()
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM}); print(child.pid)
+signal.sigwait({signal.SIGTERM}); os._exit(3)`)
 	child := r.pid()
 	check(t, errors.Join(r.Stop(), r.Terminate()))
 	awaitGone(t, child)
