@@ -20,18 +20,13 @@ func (s *Session) readArtifact(ctx context.Context, request *mcp.ReadResourceReq
 	if err != nil {
 		return nil, readFailure(uri, err, artifact.ErrNotFound)
 	}
-	item := &mcp.ResourceContents{URI: uri, MIMEType: content.MimeType, Blob: content.Data}
-	answer := &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{item}}
-	switch {
-	case content.IsText:
-		item.Text, item.Blob = string(content.Data), nil
-	case len(content.Data) == 0:
-		item.Blob = []byte{} // nil would make it text
-	case len(content.Data) > largeBlob:
-		item.Blob = []byte{}
-		turn.Carry(content.Data)
+	item := &mcp.ResourceContents{URI: uri, MIMEType: content.MimeType}
+	if content.IsText {
+		item.Text = string(content.Data)
+	} else {
+		item.Blob = turn.CarryBytes(content.Data)
 	}
-	return answer, nil
+	return &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{item}}, nil
 }
 
 // readFailure blames the caller if err is the source's error for a resource that does not exist.
@@ -42,5 +37,3 @@ func readFailure(uri string, err, notFound error) *jsonrpc.Error {
 	}
 	return failure
 }
-
-const largeBlob = 1 << 20

@@ -137,3 +137,9 @@ func TestLogsHoldNoCodeOrOutput(t *testing.T) {
 	contains(t, c.ReadFile("server.log"), "cell ended")
 	equal(t, strings.Contains(c.ReadFile("server.log")+c.Stderr(), "secret"), false)
 }
+
+func TestAReplyHasNothingThatAClientTakesForALineEnd(t *testing.T) {
+	reply := serve(t).Request("tools/call", args{"name": "python_exec", "arguments": args{"code": `print("a\u2028"); ["b\u2029\r"]`}})
+	equal(t, strings.ContainsAny(reply.Line, "\u2028\u2029\r"), false)
+	contains(t, reply.Line, `"stdout":"a\u2028`, `"result":["b\u2029\r"]`)
+}
