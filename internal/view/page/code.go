@@ -1,66 +1,56 @@
 package page
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
-
-	"github.com/alecthomas/chroma/v2"
 )
 
 // maxHighlighted is the size past which code is shown plain: it is data by then.
 const maxHighlighted = 32 << 10
 
-// python is our own short grammar, which also knows magics. Chroma's collection would add 14 ms to every start.
-var python = sync.OnceValue(func() chroma.Lexer {
-	keywords := chroma.Words("", `\b`, strings.Fields(`and as assert async await break class continue def del elif else except
-		finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)...)
-	return chroma.MustNewLexer(&chroma.Config{Name: "cell"}, func() chroma.Rules {
-		return chroma.Rules{"root": {
-			{Pattern: `^[ \t]*(?:%%?[a-z]\w*|!(?!=))`, Type: chroma.Keyword},
-			{Pattern: `[ \t,:=()\[\]{}+*/<>-]+|\n`, Type: chroma.Text},
-			{Pattern: `[rRbBfFtTuU]{0,2}(?:("""|''')(?:\\[\s\S]?|[\s\S])*?(?:\1|\z)|(["'])(?:\\[\s\S]?|.)*?(?:\2|$))`, Type: chroma.String},
-			{Pattern: keywords, Type: chroma.Keyword},
-			{Pattern: `(?:True|False|None)\b|\.?\d(?:[eE][-+]|[\w.])*`, Type: chroma.Number},
-			{Pattern: `(?>\w+)(?=\()`, Type: chroma.NameFunction},
-			{Pattern: `#.*`, Type: chroma.Comment},
-			{Pattern: `\w+|.`, Type: chroma.Text},
-		}}
-	})
+// tokens is our own short grammar, which also knows magics. A highlighting library would slow every start of the server.
+var tokens = sync.OnceValue(func() *regexp.Regexp {
+	long := func(quotes string) string { return quotes + `(?s:\\.?|.)*?(?:` + quotes + `|\z)` }
+	short := func(quote string) string { return quote + `(?:\\(?s:.)?|.)*?(?:` + quote + `|$)` }
+	return regexp.MustCompile(`(?m)^[ \t]*(?:%%?[a-z]\w*|!=?)|#.*|\.?\d(?:[eE][-+]|[\w.])*|` +
+		`[rRbBfFtTuU]{0,2}(?:` + long(`"""`) + `|` + long(`'''`) + `|` + short(`"`) + `|` + short(`'`) + `)|[\pL\pM\pN_]+`)
 })
 
-func tokenClass(kind chroma.TokenType) string {
-	switch kind {
-	case chroma.Keyword:
-		return "keyword"
-	case chroma.String:
-		return "string"
-	case chroma.Number:
-		return "literal"
-	case chroma.NameFunction:
-		return "call"
-	case chroma.Comment:
+var keywords = strings.Fields(`and as assert async await break class continue def del elif else except finally for from global
+	if import in is lambda nonlocal not or pass raise return try while with yield`)
+
+func tokenClass(token, following string) string {
+	switch token = strings.TrimLeft(token, " \t"); {
+	case token == "!=":
+		return ""
+	case token[0] == '#':
 		return "comment"
+	case strings.ContainsAny(token, `"'`):
+		return "string"
+	case token[0] == '%', token[0] == '!', slices.Contains(keywords, token):
+		return "keyword"
+	case strings.ContainsAny(token[:1], ".0123456789"), token == "True", token == "False", token == "None":
+		return "literal"
+	case strings.HasPrefix(following, "("):
+		return "call"
 	}
 	return ""
 }
 
 func (m *markup) highlighted(code string) {
-	if len(code) > maxHighlighted {
-		m.text(code)
-		return
-	}
-	tokens, err := python().Tokenise(&chroma.TokeniseOptions{State: "root"}, code)
-	if err != nil {
-		m.text(code)
-		return
-	}
-	for token := tokens(); token != chroma.EOF; token = tokens() {
-		if class := tokenClass(token.Type); class != "" {
-			m.leaf("span", token.Value, "class", class)
-		} else {
-			m.text(token.Value)
+	written := 0
+	if len(code) <= maxHighlighted {
+		for _, at := range tokens().FindAllStringIndex(code, -1) {
+			if class := tokenClass(code[at[0]:at[1]], code[at[1]:]); class != "" {
+				m.text(code[written:at[0]])
+				m.leaf("span", code[at[0]:at[1]], "class", class)
+				written = at[1]
+			}
 		}
 	}
+	m.text(code[written:])
 }
 
 func (m *markup) code(code string, open bool) {
