@@ -1,6 +1,14 @@
 package main
 
-import "github.com/alecthomas/kong"
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"amkernel/internal/cli/settings"
+)
 
 // A command's flags are a kong struct with a method Run.
 type command struct {
@@ -9,36 +17,49 @@ type command struct {
 	tags       string
 }
 
-// grammar returns the commands to parse args with. Kong's reflection over all of them would be a third of the time to the
-// first reply, so the two that clients launch, whose flags are also the settings, get by without the rest.
+// grammar returns the commands to parse args with.
 func grammar(args []string) (options []kong.Option) {
-	commands := []command{
+	enough := commandsFor(args)
+	for _, c := range []command{
 		{"serve", "Serve the python_exec tool over MCP. This is the default when input is not a terminal.", &serveCommand{}, `default:"withargs"`},
 		{"proxy", "Give any stdio MCP server a lazy start, standby and clean-up.", &proxyCommand{}, ""},
-	}
-	if len(args) > 0 && args[0] != "serve" && args[0] != "proxy" {
-		commands = append(commands, []command{
-			{"exec", "Run cells from the command line.", &execCommand{}, ""},
-			{"history", "Show the cells of a session, and list the others.", &historyCommand{}, ""},
-			{"export", "Write a session as a notebook, a script or a report.", &exportCommand{}, ""},
-			{"forget", "Remove a session's cells and variables from the disk, or all of them.", &forgetCommand{}, ""},
-			{"install", "Add amkernel to an MCP client's settings, or list the clients found.", &installCommand{}, ""},
-			{"uninstall", "Remove amkernel from an MCP client's settings.", &uninstallCommand{}, ""},
-			{"doctor", "Check the workspace, Python and each client's entry, and say how to mend them.", &doctorCommand{}, ""},
-			{"view", "Show this workspace's cells, tables and charts as a live page in the browser.", &viewCommand{}, ""},
-			{"status", "List shared kernels, proxies and requests for approval.", &statusCommand{}, ""},
-			{"send", "Send a message to the agents of a shared kernel.", &sendCommand{}, ""},
-			{"stop", "Save a shared kernel's state and end its host.", &stopCommand{}, ""},
-			{"check", "Report a script's syntax errors and the policy rules that it meets, without running it.", &checkCommand{}, ""},
-			{"approve", "Let one operation that a policy asks about go ahead.", &approveCommand{}, ""},
-			{"deny", "Refuse an operation that a policy asks about.", &denyCommand{}, ""},
-			{"audit", "Read and verify the audit log.", &auditCommand{}, ""},
-			{"completion", "Print a shell's completion script.", &completionCommand{}, ""},
-			{"host", "Host a share; --share starts this.", &hostCommand{}, `hidden:""`},
-		}...)
-	}
-	for _, c := range commands {
-		options = append(options, kong.DynamicCommand(c.name, c.help, "", c.flags, c.tags))
+		{"exec", "Run cells from the command line.", &execCommand{}, ""},
+		{"history", "Show the cells of a session, and list the others.", &historyCommand{}, ""},
+		{"export", "Write a session as a notebook, a script or a report.", &exportCommand{}, ""},
+		{"forget", "Remove a session's cells and variables from the disk, or all of them.", &forgetCommand{}, ""},
+		{"install", "Add amkernel to an MCP client's settings, or list the clients found.", &installCommand{}, ""},
+		{"uninstall", "Remove amkernel from an MCP client's settings.", &uninstallCommand{}, ""},
+		{"doctor", "Check the workspace, Python and each client's entry, and say how to mend them.", &doctorCommand{}, ""},
+		{"view", "Show this workspace's cells, tables and charts as a live page in the browser.", &viewCommand{}, ""},
+		{"status", "List shared kernels, proxies and requests for approval.", &statusCommand{}, ""},
+		{"send", "Send a message to the agents of a shared kernel.", &sendCommand{}, ""},
+		{"stop", "Save a shared kernel's state and end its host.", &stopCommand{}, ""},
+		{"check", "Report a script's syntax errors and the policy rules that it meets, without running it.", &checkCommand{}, ""},
+		{"approve", "Let one operation that a policy asks about go ahead.", &approveCommand{}, ""},
+		{"deny", "Refuse an operation that a policy asks about.", &denyCommand{}, ""},
+		{"audit", "Read and verify the audit log.", &auditCommand{}, ""},
+		{"completion", "Print a shell's completion script.", &completionCommand{}, ""},
+		{"host", "Host a share; --share starts this.", &hostCommand{}, `hidden:""`},
+	} {
+		if enough == nil || slices.Contains(enough, c.name) {
+			options = append(options, kong.DynamicCommand(c.name, c.help, "", c.flags, c.tags))
+		}
 	}
 	return options
+}
+
+// commandsFor returns nil for all. Kong's reflection over those would be a third of the time to the first reply, so the
+// two that clients launch get by without the rest. The flags of both are the keys of a config file.
+func commandsFor(args []string) []string {
+	launched, name := []string{"serve", "proxy"}, "serve"
+	if len(args) > 0 {
+		name = args[0]
+	}
+	switch {
+	case !slices.Contains(launched, name):
+		return nil
+	case os.Getenv(settings.Variable("config")) != "", slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--config") }):
+		return launched
+	}
+	return []string{name}
 }

@@ -41,7 +41,7 @@ func (s *Server) NewSession(caller Caller, tickets Tickets) *Session {
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { *c = private },
 	})
 	// tools/list has the real definition, which depends on the client.
-	session.MCP.AddTool(&mcp.Tool{Name: toolName, InputSchema: object(nil)}, session.callTool)
+	session.MCP.AddTool(&mcp.Tool{Name: toolName, InputSchema: map[string]any{"type": "object"}}, session.callTool)
 	session.MCP.AddReceivingMiddleware(session.route)
 	for _, extend := range s.Extensions {
 		extend(session)

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const (
@@ -29,7 +30,7 @@ var (
 	ErrNotSnapshot = errors.New("the file is not an amkernel snapshot")
 	ErrDamaged     = errors.New("the snapshot is damaged")
 
-	pieceName = regexp.MustCompile(`^[0-9a-f]{16}-[0-9a-f]+-[0-9]+$`)
+	pieceName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{16}-[0-9a-f]+-[0-9]+$`) })
 )
 
 // An Index says what a snapshot holds. Of format 1, only Format is known.
@@ -92,7 +93,7 @@ func readIndex(file io.ReaderAt, end int64, index *Index) error {
 		return ErrDamaged
 	}
 	for _, name := range index.Pieces {
-		if !pieceName.MatchString(name) {
+		if !pieceName().MatchString(name) {
 			return ErrDamaged
 		}
 	}
