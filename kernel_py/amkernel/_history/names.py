@@ -21,8 +21,6 @@ _ORDER: dict[type, tuple[str, ...]] = {
 }
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SCOPES = frozenset((*_DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp))
-_EFFECTIVE = frozenset((ast.Attribute, ast.Subscript, ast.Call, ast.AugAssign, ast.arg, ast.Import, ast.ImportFrom))
-_LEAVES = frozenset((ast.Constant, str, type(None)))  # some lists of nodes also hold the latter two
 _CHANGING_METHODS = frozenset(
     ["add", "append", "clear", "extend", "fit", "insert", "pop", "remove", "setdefault", "sort", "update"]
 )
@@ -52,9 +50,8 @@ class Names:
                     self.read.add(node.id)
             elif kind in _SCOPES:
                 self._add_scope(node)
-            elif kind not in _LEAVES:
-                if kind in _EFFECTIVE:
-                    self._add_effect(node)
+            elif kind is not ast.Constant:
+                self._add_effect(node)
                 pending += _children(node)
 
     def _add_scope(self, node: Any) -> None:
@@ -101,7 +98,7 @@ def _children(node: Any) -> list[Any]:
     for field in _ORDER.get(type(node), node._fields):
         value = getattr(node, field, None)
         if type(value) is list:
-            children += value
+            children += [each for each in value if isinstance(each, ast.AST)]
         elif isinstance(value, ast.AST) and value._fields:
             children.append(value)
     children.reverse()

@@ -53,19 +53,10 @@ def _report(report: dict[str, Any]) -> None:
     # Comparing finds what syntax cannot: `import *`, `global`, and how far a failed cell came.
     bound = {name for name, _ in before.items() ^ now.items()} if before and now and before != now else set()
     if "error" not in report or not (before and now):
-        bound |= variables.keys() & seen.bound
-    for name in seen.changed:
-        if type(variables.get(name, sys)) is not _MODULE:
-            bound.add(name)
-    if bound or seen.read:
-        _add_variables(report, bound, {name for name in seen.read if name in variables or name in before})
-    for name in seen.imported:
-        if version := _version(name):
-            report.setdefault("imports", {})[name] = version
-
-
-def _add_variables(report: dict[str, Any], bound: set[str], read: set[str]) -> None:
-    binds, uses = _listed(bound), _listed(read)
+        bound |= {name for name in seen.bound if name in variables}
+    bound |= {name for name in seen.changed if name in variables and type(variables.get(name)) is not _MODULE}
+    binds = _listed(bound)
+    uses = _listed({name for name in seen.read if name in variables or name in before})
     if binds:
         report["binds"] = binds
     if uses:
@@ -73,6 +64,8 @@ def _add_variables(report: dict[str, Any], bound: set[str], read: set[str]) -> N
     if binds or uses:
         described = {name: _describe(name) for name in (*binds, *uses)}
         report["variables"] = {name: text for name, text in described.items() if text or name in bound}
+    if versions := {name: version for name in seen.imported if (version := _version(name))}:
+        report["imports"] = versions
 
 
 def _listed(found: set[str]) -> list[str]:
